@@ -1,0 +1,62 @@
+"""Activations and latents as ordinary time series, for pynapple and NWB viewers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+from pynwb import TimeSeries
+
+from ntm_nwb.store.names import claim, text_of
+from ntm_nwb.store.streaming import prepared
+
+COLUMN_AXES = ("topic", "component")
+
+
+def time_series(
+    result: xr.Dataset, name: str, taken: set[str]
+) -> tuple[list[TimeSeries], dict[str, str]]:
+    """The series, and the names of those that hold a variable exactly, by variable."""
+    series, exact = [], {}
+    for suffix, rows, centres in _timelines(result):
+        whole = np.array_equal(rows, np.arange(result.sizes["window"]))
+        for key, variable in result.variables.items():
+            if not any(_is_numeric(variable, {"window", axis}) for axis in COLUMN_AXES):
+                continue
+            ordered = variable.transpose("window", ...)
+            label = claim(f"{name}_{key}{suffix}", taken)
+            series.append(
+                TimeSeries(
+                    name=label,
+                    data=prepared(ordered.data if whole else ordered.data[rows]),
+                    timestamps=prepared(centres),
+                    unit=text_of(variable.attrs, "units") or "a.u.",
+                    description=text_of(variable.attrs, "description") or str(key),
+                    comments=f"One column for each {ordered.dims[1]}. Times are window centres.",
+                )
+            )
+            if whole and ordered.dims == variable.dims:
+                exact[str(key)] = label
+    return series, exact
+
+
+def _timelines(result: xr.Dataset) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """For each segment, which has its own clock: a suffix, its rows by time, and their times."""
+    start, stop, segment = (result.variables.get(key) for key in ("start", "stop", "segment"))
+    if start is None or stop is None or not all(_is_numeric(v, {"window"}) for v in (start, stop)):
+        return
+    centres = (start.to_numpy().astype(float) + stop.to_numpy().astype(float)) / 2
+    segments = np.zeros(centres.size)
+    if segment is not None and _is_numeric(segment, {"window"}):
+        segments = segment.to_numpy()
+    # Windows sorted by start can have centres out of order, where a long one spans a short one.
+    order = np.argsort(centres, kind="stable")
+    order = order[np.isfinite(centres[order] + segments[order])]
+    present = np.unique(segments[order])
+    for each in present:
+        rows = order[segments[order] == each]
+        yield f"_segment{each}" if present.size > 1 else "", rows, centres[rows]
+
+
+def _is_numeric(variable: xr.Variable, dims: set[str]) -> bool:
+    numeric = isinstance(variable.dtype, np.dtype) and variable.dtype.kind in "iuf"
+    return numeric and variable.size > 0 and sorted(map(str, variable.dims)) == sorted(dims)
