@@ -1,0 +1,66 @@
+"""Which neurons work together, and what do they code for?
+
+Names are imported on first use, so that ``ntm --help`` loads no numerical library.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ntm_nwb import simulate as simulate
+    from ntm_nwb.errors import NtmError as NtmError
+    from ntm_nwb.plugin.bases import Connectivity as Connectivity
+    from ntm_nwb.plugin.bases import Reducer as Reducer
+    from ntm_nwb.plugin.bases import TopicModel as TopicModel
+    from ntm_nwb.plugin.bases import WordEncoder as WordEncoder
+    from ntm_nwb.plugin.corpus import Corpus as Corpus
+    from ntm_nwb.plugin.hooks import hookimpl as hookimpl
+    from ntm_nwb.plugin.vocabulary import unit_words as unit_words
+    from ntm_nwb.recording.recording import Recording as Recording
+    from ntm_nwb.recording.residuals import rates as rates
+    from ntm_nwb.recording.residuals import residuals as residuals
+    from ntm_nwb.recording.tasks import progress as progress
+    from ntm_nwb.recording.windows import Windows as Windows
+    from ntm_nwb.report import plot as plot
+    from ntm_nwb.report import write_report as write_report
+    from ntm_nwb.sources import open as open
+    from ntm_nwb.sources.arrays import from_spikes as from_spikes
+    from ntm_nwb.store import load as load
+    from ntm_nwb.store import save as save
+    from ntm_nwb.workflows.topics import topics as topics
+    from ntm_nwb.workflows.transform import transform as transform
+    from ntm_nwb.workflows.words import words as words
+
+_HOMES = {
+    "errors": ["NtmError"],
+    "plugin.bases": ["Connectivity", "Reducer", "TopicModel", "WordEncoder"],
+    "plugin.corpus": ["Corpus"],
+    "plugin.hooks": ["hookimpl"],
+    "plugin.vocabulary": ["unit_words"],
+    "recording.recording": ["Recording"],
+    "recording.residuals": ["rates", "residuals"],
+    "recording.tasks": ["progress"],
+    "recording.windows": ["Windows"],
+    "report": ["plot", "write_report"],
+    "sources": ["open"],
+    "sources.arrays": ["from_spikes"],
+    "store": ["load", "save"],
+    "workflows.topics": ["topics"],
+    "workflows.transform": ["transform"],
+    "workflows.words": ["words"],
+}
+_HOME = {name: home for home, names in _HOMES.items() for name in names}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "simulate":
+        return import_module("ntm_nwb.simulate")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("ntm_nwb")
+    if name not in _HOME:
+        raise AttributeError(f"module 'ntm_nwb' has no attribute {name!r}")
+    return getattr(import_module(f"ntm_nwb.{_HOME[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOME, "simulate", "__version__"])

@@ -1,0 +1,72 @@
+"""The Corpus: what a topic model is given."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ntm_nwb.recording.expectation import Expectation
+from ntm_nwb.stats.spectrum import Spectrum
+
+
+class Corpus:
+    """Documents (windows) by words, as CSR blocks of consecutive documents. Read-only.
+
+    Beside the words it offers the *signals* that they round off: one for each unit's rate, and
+    one for every other word. ``signal[word]`` is a word's signal, and ``sign[word]`` says
+    whether the word marks its rise or its fall.
+    """
+
+    def __init__(
+        self,
+        blocks: Sequence[sparse.csr_array],
+        sign: np.ndarray,
+        signal: np.ndarray,
+        expectation: Expectation | None = None,
+        spectrum: Spectrum | None = None,
+    ) -> None:
+        self.blocks, self.sign, self.signal = list(blocks), sign, signal
+        self._expectation, self._spectrum = expectation, spectrum
+        self.shape = (sum(block.shape[0] for block in self.blocks), len(sign))
+        self.weights = np.ones(self.shape[0], np.float32)  # how often each document counts
+        self.frequency = sum(block.sum(0, dtype=np.float64) for block in self.blocks) + np.zeros(
+            len(sign)
+        )
+        self.topics = 0  # how many the runs will be asked for
+        self.kept: dict[str, Any] = {}
+
+    def matrix(self) -> sparse.csr_array:
+        """All documents in one matrix, each as often as its weight says. This makes a copy."""
+        rows = np.repeat(np.arange(self.shape[0]), self.weights.astype(int))
+        return sparse.vstack(self.blocks, format="csr")[rows]
+
+    def residuals(self) -> Iterator[np.ndarray]:
+        """Blocks (document, signal) of how far each signal lies from its expectation, in SD."""
+        return (block.residuals for block in self._expectation or ())
+
+    @property
+    def components(self) -> np.ndarray:
+        """The leading principal axes of the residuals, (signal, topic)."""
+        assert self._spectrum is not None, "components exist only while topics are fitted"
+        return self._spectrum.vectors[:, : self.topics]
+
+    def keeping(self, **values: Any) -> "Corpus":
+        """The same corpus, with ``values`` in ``kept`` for every run to read."""
+        return self.changed(kept=self.kept | values)
+
+    def changed(self, **attributes: Any) -> "Corpus":
+        """A corpus that shares all but ``attributes`` with this one."""
+        other = copy(self)
+        other.__dict__.update(attributes)
+        return other
+
+    def reordered(self, order: np.ndarray) -> "Corpus":
+        """The same documents, with the words listed in another order."""
+        return self.changed(
+            blocks=[block[:, order].sorted_indices() for block in self.blocks],
+            sign=self.sign[order],
+            signal=self.signal[order],
+            frequency=self.frequency[order],
+        )

@@ -1,0 +1,217 @@
+"""The Recording: units, their spikes and observed time, interval tables and time series."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+import xarray as xr
+from dask.delayed import Delayed
+
+from ntm_nwb.errors import NtmError, listing, suggestion
+from ntm_nwb.recording import intervals
+from ntm_nwb.recording.selection import explain_empty, matches
+from ntm_nwb.recording.spikes import UNITS_PER_BLOCK, Trains
+from ntm_nwb.recording.survey import Spikes, Survey
+from ntm_nwb.recording.tables import Series, Table, find, typed
+from ntm_nwb.recording.tally import Exposure, Tally
+from ntm_nwb.recording.tasks import shared
+from ntm_nwb.recording.windows import Cut, Windows, cut_table, tile_time
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recording:
+    """A source, opened. Nothing large is read until it is needed, and spikes only once."""
+
+    name: str
+    unit_table: Table  # every row of the source: id, and region, depth, probe, quality if known
+    spikes: Spikes
+    tables: Mapping[str, Table] = field(default_factory=dict)
+    series: Mapping[str, Series] = field(default_factory=dict)
+    source: Mapping[str, Any] = field(default_factory=dict)  # for the provenance
+    session: Mapping[str, Any] = field(default_factory=dict)  # start time and subject
+    where: tuple[str, ...] = ()
+    order: np.ndarray | None = None  # the rows to select from, if not all in their own order
+    moved: list[Delayed] | None = None  # stands in for the spikes, in a shifted recording
+
+    def __repr__(self) -> str:
+        return f"<Recording {self.name}: {len(self.rows):,} units; tables: {listing(self.tables)}>"
+
+    def select(self, where: str | Sequence[str]) -> "Recording":
+        """The units that meet every condition, such as ``"region=VIS*"`` or ``"depth>100"``."""
+        conditions = (where,) if isinstance(where, str) else tuple(where)
+        if not conditions:
+            return self
+        chosen = replace(self, where=self.where + conditions)
+        if not len(chosen.rows):
+            reasons = explain_empty(self.unit_table, list(chosen.where))
+            raise NtmError(f"--where leaves no unit of {self.name}.\n{reasons}")
+        return chosen
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The source's rows that are selected."""
+        rows = np.arange(self.unit_table.rows) if self.order is None else self.order
+        for condition in self.where:
+            rows = rows[matches(self.unit_table, condition)[rows]]
+        return rows
+
+    @cached_property
+    def units(self) -> xr.Dataset:
+        """The ``unit`` axis: ids, and as coordinates row, region, probe, quality and depth."""
+        table = self.unit_table
+        coords: dict[str, Any] = {"unit": table["id"][self.rows], "unit_row": ("unit", self.rows)}
+        for name in ("region", "probe", "quality"):
+            values = table[name][self.rows] if name in table else [""] * len(self.rows)
+            text = [str(value).strip() or "unknown" for value in values]
+            coords[f"unit_{name}"] = ("unit", np.array(text, str))
+        depth = typed(table["depth"]) if "depth" in table else np.empty(0, object)
+        known = depth[self.rows] if depth.dtype != object else np.full(len(self.rows), np.nan)
+        return xr.Dataset(coords=coords | {"unit_depth": ("unit", known)})
+
+    @cached_property
+    def survey(self) -> Survey:
+        """What reading the spikes found. Refuses times that cannot be seconds on one clock."""
+        survey = self.spikes.loaded[1]
+        ids = self.unit_table["id"][self.rows]
+        spikes = np.array(survey.spikes)[self.rows]
+        if restarting := ids[np.array(survey.restarts)[self.rows]].tolist():
+            raise NtmError(
+                f"the spike times of unit {listing(restarting, 5)} in {self.name} run backwards: "
+                "the clock restarts, or times are relative to each trial.\nStore them on the "
+                f'session\'s clock, or leave such units out: --where "id!={restarting[0]}".'
+            )
+        if not spikes.any():
+            raise NtmError(
+                f"the {len(ids):,} selected units of {self.name} have no spikes in observed "
+                "time.\nCheck the selection, and that obs_intervals and spike times share a clock."
+            )
+        return survey
+
+    @cached_property
+    def observed_by_unit(self) -> tuple[list[np.ndarray], np.ndarray]:
+        """The distinct sets of observed intervals, and which of them each unit has."""
+        keys = [self.survey.observed[row].tobytes() for row in self.rows]
+        index = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+        spans = [np.frombuffer(key).reshape(-1, 2) for key in index]
+        return spans, np.array([index[key] for key in keys])
+
+    @cached_property
+    def observed(self) -> np.ndarray:
+        """Intervals (n, 2) in which any selected unit was observed."""
+        spans = intervals.union(np.vstack(self.observed_by_unit[0]))
+        if self.survey.stated and np.isfinite(spans).all():
+            return spans
+        first, last, _ = np.array(self.survey.extent).T
+        return intervals.intersect(spans, np.array([[np.nanmin(first), np.nanmax(last)]]))
+
+    @cached_property
+    def trains(self) -> list[tuple[slice, Delayed]]:
+        """Blocks of selected units: their place on the unit axis, and their delayed ``Trains``."""
+        stored, _ = self.spikes.loaded
+        firsts = range(0, len(self.rows), UNITS_PER_BLOCK)
+        places = [slice(first, min(first + UNITS_PER_BLOCK, len(self.rows))) for first in firsts]
+        chosen = self.moved or [
+            dask.delayed(_take)(
+                {
+                    block: stored[block]
+                    for block in set((self.rows[place] // UNITS_PER_BLOCK).tolist())
+                },
+                self.rows[place],
+            )
+            for place in places
+        ]
+        return list(zip(places, chosen, strict=True))
+
+    def table(self, name: str) -> Table:
+        """An interval table, by name."""
+        found = find(name, self.tables)
+        if found is None:
+            tables = (f"{key} ({table.rows:,} rows)" for key, table in self.tables.items())
+            raise NtmError(
+                f'no interval table "{name}" in {self.name}.\nIt has: {listing(tables)}.'
+                + (
+                    suggestion(name, self.tables, "--windows")
+                    or " Leave out --windows to tile time."
+                )
+            )
+        return self.tables[found]
+
+    def windows(self, windows: str | Windows | None = None, **options: Any) -> Windows:
+        """Cut windows; ``options`` are ``bin``, ``align``, ``length``, ``delay``, ``baseline``."""
+        if isinstance(windows, Windows):
+            return windows
+        cut = Cut.parse({"windows": windows, **options})
+        return cut_table(self.table(windows), cut) if windows else tile_time(self.observed, cut)
+
+    def counts(self, windows: str | Windows | None = None, **options: Any) -> xr.DataArray:
+        """Spike counts (window, unit) on dask; NaN where a unit was not observed."""
+        windows = self.windows(windows, **options)
+        edges, exposure = shared(windows.edges), shared(self.observed_seconds(windows))
+        blocks = [
+            da.from_delayed(
+                dask.delayed(_masked)(trains.count(edges), exposure, place),
+                (len(windows), place.stop - place.start),
+                np.float32,
+            )
+            for place, trains in self.trains
+        ]
+        return self.labelled(da.concatenate(blocks, axis=1), windows).rename("counts")
+
+    def exposure(self, windows: Windows) -> xr.DataArray:
+        """Observed seconds (window, unit) on dask; 0 where ``counts`` is NaN."""
+        exposure = self.observed_seconds(windows)
+        seconds = da.from_array(exposure.seconds, chunks=-1, name=False)
+        blocks = [seconds[:, exposure.pattern[place]].rechunk(-1) for place, _ in self.trains]
+        return self.labelled(da.concatenate(blocks, axis=1), windows).rename("exposure")
+
+    def tally(self, windows: Windows) -> Delayed:
+        """The counts in compact form: a delayed ``Tally``."""
+        edges = shared(windows.edges)
+        blocks = [trains.count(edges) for _, trains in self.trains]
+        return dask.delayed(Tally)(blocks, shared(self.observed_seconds(windows)), windows.start)
+
+    def shifted(self, windows: Windows, rng: np.random.Generator) -> "Recording":
+        """The null: each unit moved by its own random number of windows, in a circle.
+
+        Spikes stay inside the time in which their unit was observed, and keep their bursts
+        and drift. Only what the units do together is lost.
+        """
+        spans, pattern = self.observed_by_unit
+        time = intervals.union(windows.edges) - intervals.tolerance(windows.edges)
+        circles = [intervals.intersect(time, observed) for observed in spans]
+        width = float(np.median(np.diff(windows.edges)))
+        steps = np.array([round(np.diff(circle).sum() / width) for circle in circles])
+        lags = width * rng.integers(steps.clip(1)[pattern])
+        moved = [
+            trains.rotate(shared([circles[own] for own in pattern[place]]), lags[place])
+            for place, trains in self.trains
+        ]
+        null = replace(self, moved=moved)
+        null.__dict__.update(
+            rows=self.rows, units=self.units, observed_by_unit=self.observed_by_unit
+        )
+        return null
+
+    def labelled(self, values: Any, windows: Windows) -> xr.DataArray:
+        """Put the coordinates of windows and units on a (window, unit) array."""
+        coords = {**self.units.coords, **windows.coords}
+        return xr.DataArray(values, coords, ("window", "unit"))
+
+    def observed_seconds(self, windows: Windows) -> Exposure:
+        """The exposure in compact form."""
+        return Exposure.of(windows.edges, *self.observed_by_unit)
+
+
+def _take(blocks: Mapping[int, Trains], rows: np.ndarray) -> Trains:
+    first = blocks[rows[0] // UNITS_PER_BLOCK]
+    if len(blocks) == 1 and np.array_equal(rows % UNITS_PER_BLOCK, np.arange(len(first))):
+        return first
+    return Trains([blocks[row // UNITS_PER_BLOCK][row % UNITS_PER_BLOCK] for row in rows])
+
+
+def _masked(counts: np.ndarray, exposure: Exposure, units: slice) -> np.ndarray:
+    return np.where(exposure.dense(columns=units) > 0, counts, np.float32("nan")).astype(np.float32)

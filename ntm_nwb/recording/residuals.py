@@ -1,0 +1,45 @@
+"""Expected rates for plugins: lazy, labelled forms of the model in ``expectation``."""
+
+import dask
+import dask.array as da
+import numpy as np
+import xarray as xr
+
+from ntm_nwb.recording.expectation import Expectation, Rates, fit_rates
+from ntm_nwb.recording.recording import Recording
+from ntm_nwb.recording.tally import window_blocks
+from ntm_nwb.recording.windows import Windows
+
+
+def rates(recording: Recording, windows: Windows) -> xr.Dataset:
+    """Each unit's ``mean`` rate in Hz, ``dispersion`` and ``coupling`` to the population, lazily."""
+    fitted = dask.delayed(fit_rates)(recording.tally(windows), windows.baseline)
+    shape = (len(recording.rows),)
+    return xr.Dataset(
+        {
+            name: ("unit", da.from_delayed(fitted[place], shape, np.float32))
+            for place, name in enumerate(Rates._fields)
+        }
+    )
+
+
+def residuals(rates: xr.Dataset, recording: Recording, windows: Windows) -> xr.DataArray:
+    """Counts minus their expectation, in SD: (window, unit) on dask, 0 where unobserved.
+
+    The expectation is the unit's running rate over ``windows.baseline`` seconds, times the
+    observed length of the window and the population's gain in it.
+    """
+    stored = dask.delayed(Rates)(*(rates[name].data for name in Rates._fields))
+    model = dask.delayed(Expectation)(recording.tally(windows), stored, windows.baseline)
+    units = len(recording.rows)
+    blocks = [
+        da.from_delayed(
+            dask.delayed(_residuals)(model, rows), (rows.stop - rows.start, units), np.float32
+        )
+        for rows in window_blocks(len(windows), units)
+    ]
+    return recording.labelled(da.concatenate(blocks), windows)
+
+
+def _residuals(model: Expectation, rows: slice) -> np.ndarray:
+    return model.block(rows).residuals

@@ -1,0 +1,77 @@
+"""The spikes of a block of units: repaired once, then counted and shifted."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from ntm_nwb.recording import intervals
+
+UNITS_PER_BLOCK = 128
+
+
+class Trains:
+    """Sorted spike times of consecutive units, in seconds. ``trains[i]`` is one unit's."""
+
+    def __init__(self, trains: Sequence[np.ndarray]) -> None:
+        self.times = np.concatenate([np.empty(0), *trains])
+        self.offsets = np.cumsum([0, *map(len, trains)], dtype=np.int64)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, unit: int) -> np.ndarray:
+        return self.times[self.offsets[unit] : self.offsets[unit + 1]]
+
+    def count(self, edges: np.ndarray) -> np.ndarray:
+        """Spikes in each half-open window: (window, unit), in the smallest type that fits."""
+        from ntm_nwb.recording import _kernels
+
+        start, stop = np.ascontiguousarray((edges - intervals.tolerance(edges)).T)
+        counts = np.zeros((len(self), len(edges)), np.int32)
+        _kernels.count(self.times, self.offsets, start, stop, counts)
+        return counts.astype(np.min_scalar_type(counts.max(initial=0))).T
+
+    def rotate(self, spans: Sequence[np.ndarray], lags: np.ndarray) -> "Trains":
+        """Move each unit's spikes by its lag, in a circle through its own ``spans`` of time."""
+        from ntm_nwb.recording import _kernels
+
+        trains = []
+        for unit, lag in enumerate(lags):
+            moved = np.empty(len(self[unit]))
+            kept = _kernels.rotate(self[unit], spans[unit], lag, moved)
+            trains.append(np.sort(moved[:kept], kind="stable"))
+        return Trains(trains)
+
+
+def within(times: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """Those of the sorted ``times`` that lie in sorted, separate ``spans``, ends included."""
+    slack = intervals.tolerance(spans[np.isfinite(spans)])
+    low = np.searchsorted(times, spans[:, 0] - slack)
+    high = np.searchsorted(times, spans[:, 1] + slack)
+    low[1:] = np.maximum(low[1:], high[:-1])
+    if (high - low).sum() == len(times):
+        return times
+    span, place = intervals.runs(high - low)
+    return times[low[span] + place]
+
+
+def repair(times: np.ndarray, repairs: Counter[str]) -> tuple[np.ndarray, bool]:
+    """One unit's times, finite and sorted, and whether its clock restarts."""
+    finite = np.isfinite(times)
+    if not finite.all():
+        repairs["NaN spike times were dropped"] += int((~finite).sum())
+        times = times[finite]
+    steps = np.diff(times)
+    restarts = False
+    if (steps < 0).any():
+        repairs["spike times were out of order and were sorted"] += int((steps < 0).sum())
+        # After a restart much of the train runs behind times that it has already passed. The
+        # running maximum ignores lone spikes that were merely stored too early.
+        passed = np.maximum.accumulate(np.minimum(times[:-1], times[1:]))
+        behind = passed - times[1:] > 0.05 * np.ptp(times)
+        restarts = bool(behind.sum() > max(10, 0.1 * len(times)))
+        times = np.sort(times)
+        steps = np.diff(times)
+    repairs["repeated spike times were kept"] += int((steps == 0).sum())
+    return times, restarts

@@ -1,0 +1,1 @@
+"""Nulls, tests and descriptions that any method can use."""

@@ -1,0 +1,48 @@
+"""p values from surrogates, and q values from p values."""
+
+import numpy as np
+from scipy.special import logsumexp
+from scipy.stats import false_discovery_control
+
+SMALLEST_P = 1e-12  # surrogates support no finer claim
+
+
+def q_values(p: np.ndarray) -> np.ndarray:
+    """Benjamini-Yekutieli, which holds however the tests depend on each other. NaN stays NaN."""
+    q = np.full(p.shape, np.nan)
+    tested = ~np.isnan(p)
+    if tested.any():
+        q[tested] = false_discovery_control(p[tested].clip(SMALLEST_P, 1), method="by")
+    return q
+
+
+def surrogate_p(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
+    """Share of the ``null`` (surrogate, ...) that reaches ``observed``.
+
+    Beyond the largest surrogate the top twentieth is continued as an exponential tail, which
+    falls no faster than the tails of these statistics do.
+    """
+    reached = (null >= observed - 1e-6 * np.abs(observed)).sum(0)
+    p = (1 + reached) / (1 + len(null))
+    edge = np.quantile(null, 0.95, axis=0)
+    scale = np.maximum(np.maximum(null - edge, 0).mean(0) * 20, 0.3 * null.std(0))
+    with np.errstate(all="ignore"):
+        beyond = p * np.exp((null.max(0) - observed) / scale)
+    return np.where((reached == 0) & (scale > 0), beyond, p)
+
+
+def blockwise_p(scores: np.ndarray) -> np.ndarray:
+    """p that the sum over blocks of ``scores[0]`` is as large by chance.
+
+    ``scores`` is (1 + surrogate, block, test). Under the null, each block's real score is any
+    of its scores with equal chance. Chernoff's bound on that sum holds for any distribution,
+    however bursty.
+    """
+    centred = scores - scores.mean(0)
+    spread = np.sqrt(centred.var(0).sum(0))
+    excess = (centred - centred[0]) / np.where(spread > 0, spread, 1)
+    bounds = [
+        (logsumexp(slope * excess, axis=0) - np.log(len(scores))).sum(0)
+        for slope in np.geomspace(0.25, 64, 33)
+    ]
+    return np.exp(np.min(bounds, axis=0)).clip(max=1)

@@ -1,0 +1,1 @@
+"""The analyses, from a source to a result."""

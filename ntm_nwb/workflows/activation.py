@@ -1,0 +1,79 @@
+"""Activations, and the stored model that gives them again for any windows."""
+
+import dask
+import numpy as np
+import xarray as xr
+
+from ntm_nwb.errors import NtmError
+from ntm_nwb.plugin.bases import TopicModel
+from ntm_nwb.plugin.corpus import Corpus
+from ntm_nwb.recording.expectation import Expectation, Rates
+from ntm_nwb.recording.tally import Tally
+from ntm_nwb.workflows.request import Request
+from ntm_nwb.workflows.training import Training
+from ntm_nwb.workflows.words import Vocabulary, sparse_blocks
+
+
+def stored_model(vocabulary: Vocabulary, training: Training, filters: np.ndarray) -> xr.Dataset:
+    """All that was fitted, as variables of a result."""
+    stored = xr.Dataset({"signal_filter": (("topic", "signal"), filters.astype(np.float32))})
+    for name, signal, unit in zip(
+        Rates._fields, training.signals.rates, training.unit_rates, strict=True
+    ):
+        stored[f"signal_{name}"], stored[f"unit_{name}"] = ("signal", signal), ("unit", unit)
+    for place, state in enumerate(vocabulary.states):
+        own = {*state.variables, *state.dims}
+        stored.update(state.rename({name: f"encoder{place}_{name}" for name in own}))
+    return stored
+
+
+def stored_state(result: xr.Dataset, place: int) -> xr.Dataset:
+    """The state of one encoder, as its ``fit`` returned it."""
+    prefix = f"encoder{place}_"
+    state = result.drop_vars(
+        [name for name in result.variables if not str(name).startswith(prefix)]
+    )
+    own = {*state.variables, *state.dims}
+    return state.rename({name: str(name).removeprefix(prefix) for name in own}).drop_attrs(
+        deep=False
+    )
+
+
+def stored_rates(result: xr.Dataset, axis: str) -> Rates:
+    return Rates(*(result[f"{axis}_{name}"].values for name in Rates._fields))
+
+
+def has_own_activation(model: TopicModel | None) -> bool:
+    return model is not None and type(model).activation is not TopicModel.activation
+
+
+def activate(
+    result: xr.Dataset,
+    signals: Tally,
+    model: TopicModel | None,
+    vocabulary: Vocabulary,
+    request: Request,
+) -> xr.DataArray:
+    """(window, topic). Measured against the stored mean rates, so that slow states show and a
+    window's value depends on no other window."""
+    expectation = Expectation(signals, stored_rates(result, "signal"), None)
+    own = None
+    if model is not None and has_own_activation(model):
+        blocks = dask.compute(*sparse_blocks(vocabulary.encode(request.recording, request.windows)))
+        corpus = Corpus(
+            blocks, result["word_sign"].values, result["word_signal"].values, expectation
+        )
+        own = model.activation(result["topic_word"].values, corpus)
+    values = (
+        expectation.project(result["signal_filter"].values.T) if own is None else np.asarray(own)
+    )
+    if (
+        values.shape != (len(request.windows), result.sizes["topic"])
+        or not np.isfinite(values).all()
+    ):
+        raise NtmError(
+            f"{type(model).__name__}.activation must return finite values (window, topic).\n"
+            "Report this to the plugin's author."
+        )
+    units = "SD" if own is None else "a.u."
+    return xr.DataArray(values.astype(np.float32), dims=("window", "topic"), attrs={"units": units})

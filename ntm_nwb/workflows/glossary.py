@@ -1,0 +1,78 @@
+"""What each variable of a result means. The text is stored with it, for readers of the file."""
+
+import re
+
+import xarray as xr
+
+_MEANINGS = {
+    "topic_word": "Weight of each word in each topic: the consensus of all runs.",
+    "activation": "How active each topic is in each window. Topics do not sum to one.",
+    "membership": "z of a unit's spikes against its expectation while the topic is on. "
+    "Positive: fires more; negative: fires less.",
+    "member": "+1 or -1 for the units whose membership stands out, else 0.",
+    "reliable": "Whether the topic's units go together in held-out windows, beyond shifted units.",
+    "reliable_q": "q value of reliable.",
+    "stability": "Mean cosine between the topic and the nearest topic of each run.",
+    "order_similarity": "Control: stability in runs that list the words in another order.",
+    "frequency_r2": "Control: variance of the topic's weights that word frequency explains.",
+    "population_r2": "Variance of the activation that the rate of all other units explains.",
+    "time_r2": "Variance of the activation that a cubic in elapsed time explains.",
+    "held_out": "Whether the window was kept out of every fit.",
+    "top_word": "The ten heaviest words.",
+    "top_word_index": "Their places on the word axis.",
+    "top_word_weight": "Their weights.",
+    "word_frequency": "Tokens of each word in the training windows.",
+    "eigenvalue": "Variance along each principal axis of the training residuals.",
+    "eigenvalue_null": "The same for units shifted in time.",
+    "region": "The region that holds most members, beyond chance; empty if none does.",
+    "region_q": "q value for the excess of members in the area that holds most.",
+    "region_share": "Share of the members in each area.",
+    "probe": "The probe that holds most members.",
+    "depth": "Median depth of the members on that probe, in the source's units.",
+    "depth_span": "Distance between the 10th and 90th percentile of those depths.",
+    "depth_q": "q value for a span narrower than that of units drawn at random.",
+    "signal_filter": "Weights that turn the signals' residuals into activations.",
+    "(signal|unit)_mean": "Mean count per second in the training windows.",
+    "(signal|unit)_dispersion": "Variance of the counts over their expectation.",
+    "(signal|unit)_coupling": "Share of the population's gain that is taken out.",
+    r"encoder\d+_.*": "Part of the fitted state of a word encoder.",
+    "raster_unit": "Place on the unit axis of each row of the topic's raster.",
+    "raster_first": "First window of the raster.",
+    "raster_windows": "Number of windows in the raster.",
+    "spike_topic": "The topic whose raster holds this spike.",
+    "spike_row": "Its row in that raster.",
+    "spike_place": "Its time, in windows from the start of that raster.",
+}
+_OF_LABELS = {
+    "tuning": {
+        "": "Mean activation under each value of {}.",
+        "_sem": "Standard error of that mean, taking windows as independent.",
+        "_windows": "Windows in which each value of {} applied.",
+        "_q": "q value for tuning to {}.",
+        "_r2": "Variance of the activation that {} explains, beyond chance.",
+    },
+    "field": {
+        "": "Weighted mean, over the ten top words, of P(word | {}).",
+        "_baseline": "The same over all words.",
+        "_mask": "Where the field reaches 0.8 of its maximum.",
+        "_sign": "+1 where the units fire more in the field, -1 less, 0 without a field.",
+        "_q": "q value of the field.",
+        "_center_.*": "Centre of the field.",
+        "_response": "Activation with a square of each shade in the field, less that with none.",
+        "_prefers": "The shade that moves the topic more; empty unless that is significant.",
+        "_prefers_q": "q value of that preference.",
+    },
+}
+
+
+def annotate(result: xr.Dataset) -> xr.Dataset:
+    """Give every variable its ``description``."""
+    meanings = dict(_MEANINGS)
+    for name, variable in result.data_vars.items():
+        for suffix, text in _OF_LABELS.get(variable.attrs.get("role", ""), {}).items():
+            meanings[re.escape(str(name)) + suffix] = text.format(variable.attrs["label"])
+    for name in result.data_vars:
+        for pattern, text in meanings.items():
+            if re.fullmatch(pattern, str(name)):
+                result[name].attrs.setdefault("description", text)
+    return result

@@ -1,0 +1,83 @@
+"""What topics code for: tuning to each label, and fields where a label has two axes."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import xarray as xr
+
+from ntm_nwb.errors import NtmError
+from ntm_nwb.recording.expectation import Expectation
+from ntm_nwb.recording.labels import Label
+from ntm_nwb.recording.scales import Scale
+from ntm_nwb.recording.tasks import stage
+from ntm_nwb.stats.significance import q_values
+from ntm_nwb.stats.tuning import member_series, tuning, tuning_tests
+from ntm_nwb.workflows.receptive_fields import describe_fields, word_series
+from ntm_nwb.workflows.request import Labelling, Request
+from ntm_nwb.workflows.seeds import entropy
+
+
+def describe_labels(
+    result: xr.Dataset,
+    request: Request,
+    settings: Labelling,
+    plain: Expectation,
+    words: xr.DataArray | None = None,
+) -> xr.Dataset:
+    """The result with the variables of each label. Fields are mapped only given the ``words``."""
+    axis = partial(_axis, {*map(str, result.variables), *map(str, result.dims)})
+    activation = result["activation"].values
+    for label in request.labels:
+        with stage(f"Testing {label.name}"):
+            members = member_series(plain, result["member"].values, label.share)
+            series = [activation, members]
+            if words is not None and len(label.scales) == 2:
+                series.append(word_series(result, words))
+            seed = entropy(settings.seed, label.name)
+            tests = tuning_tests(np.hstack(series), label.share, seed).compute()
+            topics = activation.shape[1]
+            own, theirs = tests.p[:topics], tests.p[topics : 2 * topics]
+            found = _curves(result, label, axis)
+            name = f"tuning_{label.name}"
+            found[f"{name}_q"] = ("topic", q_values(np.maximum(own, theirs)))
+            found[f"{name}_r2"] = ("topic", tests.explained[:topics])
+            if len(series) == 3:
+                extreme = np.minimum(tests.peak_p, tests.dip_p)[2 * topics : -1]
+                p = np.maximum(2 * extreme, theirs)
+                found.update(describe_fields(result, request, settings, label, series, p, axis))
+        result = _add(result, found, label)
+    return result
+
+
+def _curves(result: xr.Dataset, label: Label, axis: Callable[[Scale], xr.Variable]) -> xr.Dataset:
+    axes = {str(values.dims[0]): values for values in map(axis, label.scales)}
+    mean, error = (
+        part.reshape(-1, *label.shape) for part in tuning(result["activation"].values, label.share)
+    )
+    name, units = f"tuning_{label.name}", {"units": result["activation"].attrs["units"]}
+    return xr.Dataset(
+        {
+            name: (("topic", *axes), mean, units | {"label": label.name, "role": "tuning"}),
+            f"{name}_sem": (("topic", *axes), error, units),
+            f"{name}_windows": (tuple(axes), label.share.sum(0).reshape(label.shape)),
+        },
+        axes,
+    )
+
+
+def _axis(taken: set[str], scale: Scale) -> xr.Variable:
+    name = f"{scale.name}_value" if scale.name in taken else scale.name
+    return xr.Variable(name, scale.values, scale.attrs)
+
+
+def _add(result: xr.Dataset, found: xr.Dataset, label: Label) -> xr.Dataset:
+    for name, variable in found.variables.items():
+        if name in result.variables and not (
+            name in found.dims and variable.equals(result[name].variable)
+        ):
+            raise NtmError(
+                f'label "{label.name}" and another label would both be stored as "{name}".\n'
+                "Analyse them in separate runs."
+            )
+    return result.assign(found.data_vars)

@@ -1,0 +1,169 @@
+"""What every analysis does first: check its options, open the source, cut windows, read labels."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from os import PathLike
+from typing import Annotated, Any
+
+import numpy as np
+import psutil
+from pydantic import BeforeValidator, Field
+
+from ntm_nwb import sources
+from ntm_nwb.errors import NtmError, listing
+from ntm_nwb.plugin.bases import Plugin
+from ntm_nwb.plugin.registry import registry
+from ntm_nwb.recording.labels import Label, locate, read_label, split
+from ntm_nwb.recording.recording import Recording
+from ntm_nwb.recording.tasks import stage
+from ntm_nwb.recording.windows import Cut, Windows
+from ntm_nwb.sources.arrays import ARRAY_TABLE
+
+MOST_WINDOWS = 2_000_000
+BYTES_PER_COUNT = 12
+BYTES_PER_WINDOW = 2_000
+
+
+def _several(value: Any) -> Any:
+    return () if value is None else (value,) if isinstance(value, str | Plugin) else value
+
+
+def _pairs(value: Any) -> Any:
+    """``NAME=VALUE`` texts, as the command line gives them, or a mapping."""
+    if isinstance(value, Mapping):
+        return value
+    if not all(isinstance(text, str) and "=" in text for text in _several(value)):
+        raise ValueError("write NAME=VALUE")
+    return dict(map(str.strip, text.rsplit("=", 1)) for text in _several(value))
+
+
+Several = BeforeValidator(_several)
+
+
+class Reading(Cut):
+    """Options of everything that reads a source."""
+
+    where: Annotated[tuple[str, ...], Several] = ()
+    """Select units by a column: COLUMN=A,B or with !=, <, > and patterns like VIS*."""
+    units_table: str | None = None
+    """The units table, where a file has several."""
+    column: Annotated[dict[str, str], BeforeValidator(_pairs)] = Field({})
+    """Say where region, depth, probe or quality is, as in region=acronym."""
+    scheduler: str | None = None
+    """Address of a dask.distributed scheduler. By default, this computer's cores."""
+
+
+class Labelling(Reading):
+    """Options of everything that tests activity against labels."""
+
+    label: Annotated[tuple[str, ...], Several] = ()
+    """What happened in each window: a table column or a time series. X,Y is one joint label."""
+    period: Annotated[dict[str, Annotated[float, Field(ge=0)]], BeforeValidator(_pairs)] = Field({})
+    """The period of an angle, as in orientation=180. 0 says that it is no angle."""
+    seed: int = Field(0, ge=0)
+    """The same seed gives the same result."""
+    fdr: float = Field(0.05, gt=0, lt=1)
+    """False discovery rate for every claim."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """A recording cut into windows in which something was observed, with their labels."""
+
+    recording: Recording
+    windows: Windows
+    labels: list[Label]
+    options: Reading
+    notes: list[str]
+
+    def attrs(self, analysis: str, plugins: Sequence[Plugin], **more: Any) -> dict[str, str]:
+        """A result's attributes. JSON text survives any format that a Dataset is saved in."""
+        recording, windows = self.recording, self.windows
+        options = self.options.model_dump(mode="json", exclude={"scheduler", "words", "method"})
+        provenance = {
+            "ntm_nwb": version("ntm_nwb"),
+            "plugins": [registry().describe(plugin) for plugin in plugins],
+            "options": options | {"where": list(recording.where)},
+            "source": {**recording.source, "units": recording.unit_table.rows},
+            "time_scales": {"window": windows.width, "baseline": windows.baseline},
+            "notes": self.notes,
+            **more,
+        }
+        return {
+            "analysis": analysis,
+            "provenance": json.dumps(provenance, ensure_ascii=False),
+            "session": json.dumps(dict(recording.session), ensure_ascii=False),
+        }
+
+
+def open_source(source: Any, keywords: dict[str, Any]) -> Any:
+    """Arrays bring their windows and labels along, so they are opened before options are read."""
+    if isinstance(source, str | PathLike | Recording):
+        return source
+    labels = keywords.get("label")
+    if isinstance(labels, Mapping):
+        keywords["label"] = list(labels)
+    elif labels is not None and np.size(labels) >= np.shape(source)[0]:  # values, not names
+        labels, keywords["label"] = {"label": labels}, "label"
+    else:
+        labels = None
+    keywords.setdefault("windows", ARRAY_TABLE)
+    return sources.open(source, step=keywords.pop("step", None), labels=labels)
+
+
+def open_selected(source: Any, options: Reading) -> Recording:
+    recording = sources.open(source, units_table=options.units_table, columns=options.column)
+    return recording.select(options.where)
+
+
+def make_request(recording: Recording, options: Reading, fewest_windows: int = 1) -> Request:
+    """Mistakes in names come out before any spike is read."""
+    specs = list(dict.fromkeys(getattr(options, "label", ())))
+    table = recording.table(options.windows) if options.windows else None
+    for part in (part for spec in specs for part in split(spec)):
+        locate(recording, table, part)
+    with stage("Reading spikes"):
+        windows = recording.windows(**options.model_dump(include=set(Cut.model_fields)))
+        _check_size(windows, len(recording.rows))
+        seen = recording.observed_seconds(windows).seconds.any(1)
+    notes = [*recording.survey.notes, *windows.notes]
+    if not seen.any():
+        span = recording.observed
+        raise NtmError(
+            f"no window lies in observed time: they run from {windows.start[0]:,.1f} to "
+            f"{windows.stop.max():,.1f} s, and the units from {span[0, 0]:,.1f} to "
+            f"{span[-1, 1]:,.1f} s.\nCheck --delay and --length, and that both are in seconds "
+            "on one clock."
+        )
+    if not seen.all():
+        notes.append(f"{(~seen).sum():,} windows lie outside observed time; left out.")
+        windows = windows.take(seen)
+    if len(windows) < fewest_windows:
+        raise NtmError(
+            f"too few windows: {len(windows):,}, and {fewest_windows} are needed.\n"
+            f"Cut them finer, as with --bin {windows.width * len(windows) / 500:.1g}, or use a "
+            "table with more rows."
+        )
+    periods = getattr(options, "period", {})
+    labels = [read_label(recording, windows, spec, periods) for spec in specs]
+    axes = [scale.name for label in labels for scale in label.scales]
+    for name in periods:
+        if name.lower() not in map(str.lower, axes):
+            raise NtmError(f'--period names "{name}", which is no label.\nLabels: {listing(axes)}.')
+    notes += dict.fromkeys(note for label in labels for note in label.notes)
+    return Request(recording, windows, labels, options, notes)
+
+
+def _check_size(windows: Windows, units: int) -> None:
+    needed = len(windows) * (units * BYTES_PER_COUNT + BYTES_PER_WINDOW)
+    memory = psutil.virtual_memory().total
+    if len(windows) > MOST_WINDOWS or needed > memory:
+        wider = windows.width * np.max([len(windows) / MOST_WINDOWS, needed / memory]) * 2
+        raise NtmError(
+            f"{len(windows):,} windows of {units:,} units would exhaust memory: they need about "
+            f"{needed / 1e9:,.0f} GB of the {memory / 1e9:,.0f} GB here, and the limit is "
+            f"{MOST_WINDOWS:,} windows.\nUse --bin {wider:.1g} or wider, fewer units (--where) "
+            "or a part of the recording (--windows)."
+        )

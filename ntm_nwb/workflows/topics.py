@@ -1,0 +1,158 @@
+"""Which neurons work together, and what do they code for?"""
+
+from typing import Any
+
+import dask
+import numpy as np
+import xarray as xr
+from pydantic import Field
+
+from ntm_nwb.errors import NtmError
+from ntm_nwb.plugin.bases import TopicModel, WordEncoder
+from ntm_nwb.plugin.registry import registry
+from ntm_nwb.recording.expectation import Expectation
+from ntm_nwb.recording.tasks import cluster, stage
+from ntm_nwb.stats import anatomy, confounds
+from ntm_nwb.stats.groups import Groups, apart, infer_states, membership, members
+from ntm_nwb.workflows.activation import activate, has_own_activation, stored_model
+from ntm_nwb.workflows.glossary import annotate
+from ntm_nwb.workflows.label_tests import describe_labels
+from ntm_nwb.workflows.raster import rasters
+from ntm_nwb.workflows.reliability import reliability, strength
+from ntm_nwb.workflows.request import Labelling, Request, make_request, open_selected, open_source
+from ntm_nwb.workflows.seeds import generator
+from ntm_nwb.workflows.split import split
+from ntm_nwb.workflows.training import MOST_TOPICS, Training, find_groups, gather, run_model
+from ntm_nwb.workflows.words import Vocabulary, WordOptions, make_encoders
+
+DEFAULT_METHOD = "lda"
+FEWEST_WINDOWS = 40
+TOP_WORDS = 10
+
+
+class TopicOptions(WordOptions, Labelling):
+    method: Any = DEFAULT_METHOD
+    """Topic model. See `ntm plugins`."""
+    topics: int | None = Field(None, ge=1, le=MOST_TOPICS)
+    """Number of topics. By default it is chosen from the data."""
+    runs: int = Field(100, ge=1, le=10_000)
+    """Number of fits that the consensus is drawn from."""
+    bootstrap: bool = True
+    """Give each run its own resample of the windows."""
+    refine: int = Field(20, ge=0, le=1000)
+    """Rounds that refine each topic as a group of units that is on or off."""
+
+
+def topics(source: Any, **options: Any) -> xr.Dataset:
+    """Find groups of units that fire together, test them, and say what they code for.
+
+    ``source`` is the path of an NWB file, a ``Recording``, or an array of counts. The options
+    are those of ``ntm topics --help`` as keywords, such as ``windows="trials"``,
+    ``label=["x,y"]``, ``where=["depth>100"]`` and ``lda_alpha=0.1``. ``method`` and ``words``
+    take names or plugin instances.
+
+    The result has, among others, ``topic_word(topic, word)``, ``activation(window, topic)``,
+    ``membership(topic, unit)`` and ``reliable(topic)``. Reliable topics come first.
+    """
+    source = open_source(source, options)
+    model = registry().make("topics", options.get("method", DEFAULT_METHOD), options)
+    chosen = WordOptions.parse({"words": options.get("words")}).words
+    encoders = make_encoders(chosen or model.default_words, options)
+    settings = TopicOptions.parse(options)
+    with cluster(settings.scheduler):
+        recording = open_selected(source, settings)
+        if len(recording.rows) < 2:
+            raise NtmError("topics need two units or more, and one is selected.\nWiden --where.")
+        request = make_request(recording, settings, FEWEST_WINDOWS)
+        return annotate(_analyse(request, settings, encoders, model))
+
+
+def _analyse(
+    request: Request, settings: TopicOptions, encoders: list[WordEncoder], model: TopicModel
+) -> xr.Dataset:
+    recording, windows, seed = request.recording, request.windows, settings.seed
+    parts = split(windows, generator(seed, "split"))
+    train = windows.take(~parts.held_out)
+    with stage("Making words"):
+        vocabulary = Vocabulary.fit(encoders, recording, train)
+    training = gather(vocabulary, recording, train, parts.stretch, settings.topics, seed)
+    block = parts.block[~parts.held_out] if settings.bootstrap else None
+    runs = run_model(model, training.corpus, block, settings.runs, seed)
+    groups = find_groups(training, runs.topic_word, settings.refine)
+    q = reliability(vocabulary, recording, windows, parts, training, groups, seed)
+
+    order = np.lexsort((-strength(groups), q >= settings.fdr))
+    groups = Groups(groups.on[order], groups.off[order], groups.share[order], groups.level)
+    topic_word, reliable = runs.topic_word[order], q[order] < settings.fdr
+    rivals = np.tile(reliable, (len(q), 1))
+    result = xr.Dataset(
+        {
+            "topic_word": (("topic", "word"), topic_word),
+            "reliable": ("topic", reliable),
+            "reliable_q": ("topic", q[order]),
+            "stability": ("topic", runs.stability[order]),
+            "order_similarity": ("topic", runs.order_similarity[order]),
+            "held_out": ("window", parts.held_out),
+        },
+        {"topic": np.arange(len(q)), **training.words, **recording.units.coords, **windows.coords},
+    )
+    result.update(_describe_words(result, training))
+    result.update(stored_model(vocabulary, training, apart(groups.loading, rivals)))
+
+    with stage("Describing topics"):
+        signals, counts = dask.compute(
+            vocabulary.signals(recording, windows), recording.tally(windows)
+        )
+        result["activation"] = activate(result, signals, model, vocabulary, request)
+        units = Expectation(counts, training.unit_rates, windows.baseline)
+        states = infer_states(
+            Expectation(signals, training.signals.rates, windows.baseline), groups
+        )
+        votes = groups.weight[:, : units.columns] if vocabulary.has_rates else np.zeros(1)
+        result.update(
+            _describe_units(result, membership(units, states, rivals, votes), units, settings)
+        )
+        result.update(rasters(result, recording, windows))
+    words = vocabulary.encode(recording, windows)
+    result = describe_labels(result, request, settings, units.without_gain(), words)
+    needs_plugins = has_own_activation(model) or not all(one.restates_rate for one in encoders)
+    return result.assign_attrs(
+        request.attrs("topics", [*encoders, model], needs_plugins=needs_plugins)
+    )
+
+
+def _describe_words(result: xr.Dataset, training: Training) -> xr.Dataset:
+    weights, frequency = result["topic_word"].values, training.corpus.frequency
+    top = np.argsort(-np.abs(weights), axis=1, kind="stable")[:, :TOP_WORDS]
+    real, null = training.eigenvalues[0], training.eigenvalues[1:]
+    return xr.Dataset(
+        {
+            "top_word": (("topic", "rank"), result["word"].values[top]),
+            "top_word_index": (("topic", "rank"), top),
+            "top_word_weight": (("topic", "rank"), np.take_along_axis(weights, top, axis=1)),
+            "word_frequency": ("word", frequency),
+            "frequency_r2": ("topic", confounds.squared_correlation(weights, frequency[None])),
+            "eigenvalue": ("eigen_rank", real),
+            "eigenvalue_null": ("eigen_rank", null.mean(0)),
+        },
+        {"rank": np.arange(1, top.shape[1] + 1), "eigen_rank": np.arange(1, len(real) + 1)},
+    )
+
+
+def _describe_units(
+    result: xr.Dataset, z: np.ndarray, units: Expectation, settings: TopicOptions
+) -> xr.Dataset:
+    signs, rate = members(z), units.rates.mean
+    member, activation = signs != 0, result["activation"].values
+    region, depth, probe = (result[f"unit_{name}"].values for name in ("region", "depth", "probe"))
+    rng = generator(settings.seed, "anatomy")
+    described = xr.Dataset(
+        {
+            "membership": (("topic", "unit"), z.astype(np.float32)),
+            "member": (("topic", "unit"), signs),
+            "population_r2": ("topic", confounds.population_share(activation, units.tally, member)),
+            "time_r2": ("topic", confounds.time_share(activation, result["start"].values)),
+        }
+    )
+    places = anatomy.regions(member, region, rate, settings.fdr, rng)
+    return xr.merge([described, places, anatomy.depths(member, depth, probe, rate, rng)])

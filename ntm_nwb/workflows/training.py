@@ -1,0 +1,165 @@
+"""Everything that is fitted, from the training windows alone."""
+
+from typing import Any, NamedTuple
+
+import dask
+import numpy as np
+import xarray as xr
+
+from ntm_nwb.errors import NtmError
+from ntm_nwb.plugin.bases import TopicModel
+from ntm_nwb.plugin.corpus import Corpus
+from ntm_nwb.recording.expectation import Expectation, Rates, fit_rates
+from ntm_nwb.recording.recording import Recording
+from ntm_nwb.recording.tally import Tally
+from ntm_nwb.recording.tasks import shared, stage
+from ntm_nwb.recording.windows import Windows
+from ntm_nwb.stats import groups
+from ntm_nwb.stats.coactivation import ceiling, slow_changes
+from ntm_nwb.stats.consensus import consensus, excess, recurrence
+from ntm_nwb.stats.spectrum import count_above, spectrum
+from ntm_nwb.workflows.seeds import generator
+from ntm_nwb.workflows.split import bootstrap
+from ntm_nwb.workflows.words import Vocabulary, sparse_blocks
+
+SURROGATES = 10
+MOST_TOPICS = 192
+FIRST_RANKS = 48
+
+
+class Training(NamedTuple):
+    """The training windows in every form that a fit needs, and their null."""
+
+    corpus: Corpus
+    words: xr.Coordinates
+    signals: Expectation
+    unit_rates: Rates
+    eigenvalues: np.ndarray  # (1 + surrogate, rank)
+    ceilings: np.ndarray  # (surrogate,)
+
+
+class Runs(NamedTuple):
+    topic_word: np.ndarray
+    stability: np.ndarray
+    order_similarity: np.ndarray
+
+
+def gather(
+    vocabulary: Vocabulary,
+    recording: Recording,
+    windows: Windows,
+    stretch: int,
+    topics: int | None,
+    seed: int,
+) -> Training:
+    """Encode the windows, and count topics by comparing eigenvalues with those of shifted units."""
+    with stage("Making words"):
+        words = vocabulary.encode(recording, windows)
+        unit_rates, tally, blocks = dask.compute(
+            dask.delayed(fit_rates)(recording.tally(windows), windows.baseline),
+            vocabulary.signals(recording, windows),
+            sparse_blocks(words),
+        )
+        if not any(block.nnz for block in blocks):
+            raise NtmError(
+                "no word occurs in any window: the units hardly fire, or never change.\n"
+                "Try a wider --bin, other --words or other units."
+            )
+        coupling = np.zeros(tally.counts.shape[1], np.float32)
+        if vocabulary.has_rates:
+            coupling[: len(unit_rates.coupling)] = unit_rates.coupling
+        signals = _expect(tally, windows.baseline, coupling)
+    most = min(MOST_TOPICS, signals.columns)
+    ranks = min(max(topics or 0, FIRST_RANKS), signals.columns)
+    with stage("Counting topics"):
+        while True:
+            nulls = [
+                dask.delayed(_null)(
+                    vocabulary.signals(recording.shifted(windows, rng), windows),
+                    windows.baseline, coupling, ranks, stretch, rng,
+                )
+                for rng in (generator(seed, "count", null) for null in range(SURROGATES))
+            ]  # fmt: skip
+            real = dask.delayed(spectrum)(shared(signals), ranks, generator(seed, "spectrum"))
+            real, nulls = dask.compute(real, nulls)
+            values, ceilings = map(np.array, zip(*nulls, strict=True))
+            above = count_above(real.values, values)
+            # Weak groups hide at the edge of the null. Spare topics cost little: the held-out
+            # test sets those apart that hold nothing.
+            wanted = topics or min(above + max(3, above // 4), most)
+            if wanted <= ranks or ranks == signals.columns:
+                break
+            ranks = min(2 * ranks, most)
+    sign, signal = words["word_sign"].values, words["word_signal"].values
+    corpus = Corpus(blocks, sign, signal, signals, real).changed(topics=wanted)
+    coords = words.isel(window=0, drop=True).coords
+    return Training(corpus, coords, signals, unit_rates, np.vstack([real.values, values]), ceilings)
+
+
+def run_model(
+    model: TopicModel, corpus: Corpus, block: np.ndarray | None, runs: int, seed: int
+) -> Runs:
+    """Fit ``runs`` times, each on a resample of the windows' ``block`` unless that is None."""
+    order = generator(seed, "order").permutation(corpus.shape[1])
+    usual = dask.delayed(model.prepare)(node := shared(corpus))
+    # The control for word order: some of the runs again, with the words listed in another order.
+    other = dask.delayed(model.prepare)(node.reordered(order))
+    plugin, blocks = shared(model), shared(block)
+    with stage(f"Fitting {runs} runs"):
+        fits, controls = dask.compute(
+            [dask.delayed(_run)(plugin, usual, blocks, seed, run) for run in range(runs)],
+            [dask.delayed(_run)(plugin, other, blocks, seed, run) for run in range(-(-runs // 20))],
+        )
+    with stage("Finding the consensus"):
+        fits, controls = np.stack(fits), np.stack(controls)[..., np.argsort(order)]
+        topic_word = consensus(fits, corpus.frequency)
+        return Runs(
+            topic_word,
+            recurrence(topic_word, fits, corpus.frequency),
+            recurrence(topic_word, controls, corpus.frequency),
+        )
+
+
+def find_groups(training: Training, topic_word: np.ndarray, rounds: int) -> groups.Groups:
+    """Refine each topic as a group of signals that is on or off."""
+    corpus, signals = training.corpus, training.signals
+    pull = excess(topic_word, corpus.frequency)
+    if (topic_word >= 0).all():
+        pull = pull.clip(0)  # a word that a topic lacks says nothing about its unit
+    # A word that is a signal of its own is simply there or not.
+    own = np.bincount(corpus.signal)[corpus.signal] == 1
+    weights = np.zeros((signals.columns, len(pull)), np.float32)
+    np.add.at(weights, corpus.signal, (pull * np.where(own, 1, corpus.sign)).T)
+    weights = groups.unit_rows(weights.T)
+    with stage("Refining groups"):
+        upward = groups.leans_upward(signals, weights)
+        return groups.refine(
+            signals, groups.first_guess(signals.project(weights.T), upward), rounds
+        )[0]
+
+
+def _expect(tally: Tally, baseline: float, coupling: np.ndarray) -> Expectation:
+    return Expectation(tally, fit_rates(tally, baseline, coupling), baseline)
+
+
+def _null(
+    tally: Tally, baseline: float, coupling: np.ndarray, ranks: int, stretch: int, rng: Any
+) -> tuple[np.ndarray, float]:
+    shifted = _expect(tally, baseline, coupling)
+    return spectrum(shifted, ranks, rng).values, ceiling(slow_changes(shifted, stretch))
+
+
+def _run(
+    model: TopicModel, corpus: Corpus, block: np.ndarray | None, seed: int, run: int
+) -> np.ndarray:
+    rng = generator(seed, "run", run)
+    if block is not None:
+        corpus = corpus.changed(weights=bootstrap(block, rng))
+    found = np.asarray(model.fit(corpus, corpus.topics, rng), np.float32)
+    if found.shape != (corpus.topics, corpus.shape[1]) or not np.isfinite(found).all():
+        raise NtmError(
+            f"{type(model).__name__}.fit must return finite values of shape (topic, word) = "
+            f"{(corpus.topics, corpus.shape[1])}; it gave {found.shape}, of which "
+            f"{(~np.isfinite(found)).sum():,} are not finite.\nReport this to the plugin's author."
+        )
+    return found

@@ -1,0 +1,114 @@
+"""Stored topics in other windows, such as sleep after a maze."""
+
+import json
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import dask
+import pandas as pd
+import xarray as xr
+
+from ntm_nwb import store
+from ntm_nwb.errors import NtmError, listing, suggestion
+from ntm_nwb.plugin.registry import registry
+from ntm_nwb.recording.expectation import Expectation
+from ntm_nwb.recording.recording import Recording
+from ntm_nwb.recording.tasks import cluster, stage
+from ntm_nwb.stats import confounds
+from ntm_nwb.workflows.activation import activate, stored_rates, stored_state
+from ntm_nwb.workflows.glossary import annotate
+from ntm_nwb.workflows.label_tests import describe_labels
+from ntm_nwb.workflows.raster import rasters
+from ntm_nwb.workflows.request import Labelling, Request, make_request, open_selected, open_source
+from ntm_nwb.workflows.words import Vocabulary
+
+
+def transform(result: xr.Dataset | str | PathLike[str], source: Any, **options: Any) -> xr.Dataset:
+    """The activations of stored topics in other windows. Nothing is fitted again.
+
+    ``result`` is what ``ntm.topics`` returned, or a file that holds one such result. Units are
+    matched by id. The options choose windows and labels, as for ``ntm.topics``; without
+    ``windows`` and ``bin``, time is tiled at the width that the topics were found at.
+    """
+    if not isinstance(result, xr.Dataset):
+        result = choose_result(result, None)[1]
+    if "signal_filter" not in result:
+        raise NtmError("this result holds no fitted topics.\nGive one that ntm.topics returned.")
+    stored = json.loads(result.attrs["provenance"])
+    source = open_source(source, options)
+    if options.get("windows") is None and options.get("bin") is None:
+        options["bin"] = stored["time_scales"]["window"]
+    settings = Labelling.parse({"units_table": stored["options"]["units_table"], **options})
+    if settings.where:
+        raise NtmError("stored topics bring their own units.\nLeave out --where.")
+    with cluster(settings.scheduler):
+        recording = open_selected(source, settings)
+        same = recording.source.get("identifier") == stored["source"].get("identifier")
+        request = make_request(_same_units(result, recording), settings)
+        if not same:
+            request.notes.append(
+                f"The topics come from another file, {stored['source']['name']}; units with the "
+                "same id are taken to be the same cells."
+            )
+        return _apply(result, stored, request, settings)
+
+
+def choose_result(path: str | PathLike[str], name: str | None) -> tuple[str, xr.Dataset]:
+    """The named topics in a result file, or its only ones."""
+    fitted = {key: found for key, found in store.load(path).items() if "signal_filter" in found}
+    if name is None and len(fitted) == 1:
+        name = next(iter(fitted))
+    if name is None or name not in fitted:
+        cause = f'no fitted topics named "{name}"' if name else f"{len(fitted)} sets of topics"
+        raise NtmError(
+            f"{path} holds {cause}.\nChoose with --result among: {listing(fitted)}."
+            + suggestion(name or "", fitted, "--result")
+        )
+    return name, fitted[name]
+
+
+def _same_units(result: xr.Dataset, recording: Recording) -> Recording:
+    wanted, rows = result["unit"].values.astype(str), result["unit_row"].values
+    ids = pd.Index(recording.unit_table["id"].astype(str))
+    if rows.max() >= len(ids) or (ids[rows] != wanted).any():
+        if missing := [unit for unit in wanted if unit not in ids]:
+            raise NtmError(
+                f"{len(missing):,} of the topics' {len(wanted):,} units are not in "
+                f"{recording.name}: {listing(missing, 5)}.\nGive a source with the same sorting."
+            )
+        if len(rows := ids.get_indexer_for(wanted)) > len(set(wanted)):
+            raise NtmError(
+                f"unit ids repeat in {recording.name}, so the topics' units cannot be told apart."
+                "\nGive a source with the same units table."
+            )
+    return replace(recording, where=(), order=rows)
+
+
+def _apply(result: xr.Dataset, stored: dict, request: Request, settings: Labelling) -> xr.Dataset:
+    recording, windows = request.recording, request.windows
+    with stage("Applying topics"):
+        model, vocabulary = None, Vocabulary([], [])
+        signals = counts = recording.tally(windows)
+        # Activations from spike counts need no plugin, so they outlive the one that found them.
+        if stored["needs_plugins"]:
+            *encoders, model = (
+                registry().get(one["kind"], one["name"]).plugin.parse(one["parameters"])
+                for one in stored["plugins"]
+            )
+            states = [stored_state(result, place) for place in range(len(encoders))]
+            vocabulary = Vocabulary(encoders, states)
+            signals = vocabulary.signals(recording, windows)
+        signals, counts = dask.compute(signals, counts)
+        kept = ["membership", "member", "reliable", "reliable_q", "stability", "unit_mean"]
+        kept += ["top_word", "top_word_weight", "region", "region_q", "region_share", "probe"]
+        applied = result[[*kept, "depth", "depth_span", "depth_q"]].assign_coords(windows.coords)
+        applied["activation"] = activate(result, signals, model, vocabulary, request)
+        activation, member = applied["activation"].values, applied["member"].values != 0
+        applied["population_r2"] = ("topic", confounds.population_share(activation, counts, member))
+        applied["time_r2"] = ("topic", confounds.time_share(activation, windows.start))
+        applied.update(rasters(applied, recording, windows))
+    plain = Expectation(counts, stored_rates(result, "unit"), None).without_gain()
+    applied = describe_labels(applied, request, settings, plain)
+    attrs = request.attrs("transform", [], fitted=stored)
+    return annotate(applied.copy(deep=True).assign_attrs(attrs))
