@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ntm_nwb.recording.expectation import Expectation
+from ntm_nwb.stats.residuals import Residuals
 from ntm_nwb.stats.spectrum import Spectrum
 
 
@@ -24,11 +24,11 @@ class Corpus:
         blocks: Sequence[sparse.csr_array],
         sign: np.ndarray,
         signal: np.ndarray,
-        expectation: Expectation | None = None,
+        residuals: Residuals | None = None,
         spectrum: Spectrum | None = None,
     ) -> None:
         self.blocks, self.sign, self.signal = list(blocks), sign, signal
-        self._expectation, self._spectrum = expectation, spectrum
+        self._residuals, self._spectrum = residuals, spectrum
         self.shape = (sum(block.shape[0] for block in self.blocks), len(sign))
         self.weights = np.ones(self.shape[0], np.float32)  # how often each document counts
         self.frequency = sum(block.sum(0, dtype=np.float64) for block in self.blocks) + np.zeros(
@@ -44,7 +44,7 @@ class Corpus:
 
     def residuals(self) -> Iterator[np.ndarray]:
         """Blocks (document, signal) of how far each signal lies from its expectation, in SD."""
-        return (block.residuals for block in self._expectation or ())
+        return iter(self._residuals or ())
 
     @property
     def components(self) -> np.ndarray:

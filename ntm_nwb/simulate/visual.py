@@ -88,6 +88,6 @@ def sparse_noise(*, windows: int = 10_000, seed: int = 0) -> Simulation:
         },
         {"group": [group.name for group in GROUPS]},
     )
-    units = {"location": region, "depth": depth.round()}
+    units = {"region": region, "depth": depth.round()}
     trains = spike_trains(expected, WIDTH, rng)
     return Simulation(trains, windows * WIDTH, truth, units, {"sparse_noise": squares})

@@ -5,44 +5,52 @@ pattern. Fast and slow co-activation are therefore measured apart.
 """
 
 import numpy as np
-from scipy import sparse
 from scipy.sparse.linalg import svds
 from scipy.stats import t as student
 
 from ntm_nwb.recording.expectation import Expectation
+from ntm_nwb.stats.residuals import Residuals
 from ntm_nwb.stats.significance import blockwise_p
+
+
+def joint_moments(residuals: np.ndarray, filters: np.ndarray) -> np.ndarray:
+    """Summed products of two and of three *different* signals under each filter: (2, topic).
+
+    Both are zero on average for independent signals, however skewed each is.
+    """
+    squares = np.square(residuals)
+    series, alone = residuals @ filters.T, squares @ np.square(filters).T
+    cubes = filters**3 @ (squares * residuals).sum(0)
+    pairs = np.square(series) - alone
+    return np.stack([pairs.sum(0), (series * (pairs - 2 * alone)).sum(0) + 2 * cubes])
 
 
 def block_scores(
     model: Expectation, filters: np.ndarray, block: np.ndarray, stretch: int
 ) -> np.ndarray:
-    """Summed products of different signals under ``filters`` (topic, signal): (2, block, topic).
+    """``joint_moments`` in each block, of fast changes and of all: (speed, moment, block, topic).
 
-    The first counts only changes within ``stretch`` windows, the second everything.
+    Fast changes are those within ``stretch`` windows.
     """
     borders = np.flatnonzero(np.diff(block, prepend=-1, append=-1))
-    scores = np.zeros((2, len(borders) - 1, len(filters)))
-    for place, rows in enumerate(map(slice, borders[:-1], borders[1:])):
+    scores = []
+    for rows in map(slice, borders[:-1], borders[1:]):
         whole = model.block(rows).residuals
         parts = np.array_split(whole, max(len(whole) // stretch, 1))
         fast = np.vstack([part - part.mean(0) for part in parts])
-        for speed, residuals in enumerate((fast, whole)):
-            alone = np.square(filters) @ np.square(residuals).sum(0)
-            scores[speed, place] = np.square(residuals @ filters.T).sum(0) - alone
-    return scores
+        scores.append([joint_moments(fast, filters), joint_moments(whole, filters)])
+    return np.moveaxis(np.array(scores, np.float64), 0, 2)
 
 
-def slow_changes(model: Expectation, stretch: int) -> np.ndarray:
+def slow_changes(residuals: Residuals, stretch: int) -> np.ndarray:
     """Residuals summed over stretches of windows and standardised: (stretch, signal)."""
-    stretch = max(stretch, model.windows // 1000)
-    place = np.arange(model.windows)
-    member = sparse.csc_array((np.ones(len(place), np.float32), (place // stretch, place)))
-    sums = np.zeros((member.shape[0], model.columns), np.float32)
-    for block in model:
-        low, high = block.rows.start // stretch, (block.rows.stop - 1) // stretch + 1
-        sums[low:high] += member[low:high, block.rows] @ block.residuals
+    place = np.arange(residuals.windows) // max(stretch, residuals.windows // 1000)
+    sums = np.zeros((place[-1] + 1, residuals.columns), np.float32)
+    for rows, block in zip(residuals.rows, residuals, strict=True):
+        stretches, firsts = np.unique(place[rows], return_index=True)
+        sums[stretches] += np.add.reduceat(block, firsts)
     sums -= sums.mean(0)
-    return sums / np.sqrt(np.square(sums).sum(0) + 0.1 * model.windows)
+    return sums / np.sqrt(np.square(sums).sum(0) + 0.1 * residuals.windows)
 
 
 def ceiling(changes: np.ndarray) -> float:
@@ -53,9 +61,10 @@ def ceiling(changes: np.ndarray) -> float:
     return float(svds(changes, 1, v0=start, tol=1e-2, return_singular_vectors=False)[0] ** 2)
 
 
-def reliability_p(scores: np.ndarray, slow: np.ndarray, ceilings: np.ndarray) -> np.ndarray:
+def reliability_p(scores: np.ndarray, skew: np.ndarray, slow: np.ndarray, ceilings: np.ndarray) -> np.ndarray:
     """p for each topic. ``scores`` stacks ``block_scores`` of real and shifted held-out data.
 
+    ``skew`` is the ratio of triples to pairs in the training data.
     A topic passes on its fast co-activation. Or it passes on all of it, if its ``slow`` variance
     also beats the ``ceilings`` of shifted training data, which no fit to drift can do.
     """
@@ -63,5 +72,10 @@ def reliability_p(scores: np.ndarray, slow: np.ndarray, ceilings: np.ndarray) ->
         ceilings.std(ddof=1) * np.sqrt(1 + 1 / len(ceilings)), 0.02 * ceilings.mean(), 1e-9
     )
     beats_drift = student.sf((slow - ceilings.mean()) / spread, len(ceilings) - 1)
-    slow_p = np.maximum(blockwise_p(scores[:, 1]), beats_drift)
-    return np.minimum(blockwise_p(scores[:, 0]) / 0.75, slow_p / 0.25).clip(max=1)
+    slow_p = np.maximum(blockwise_p(scores[:, 1, 0]), beats_drift)
+    pairs, triples = scores[:, 0, 0], scores[:, 0, 1]
+    # A group that is rarely on shows most in its triples; their weight is that of the likelihood
+    # ratio's expansion. Its pairs must agree, or the remains of a stronger group could pass.
+    fast_p = blockwise_p(pairs + skew.clip(-2, 2) / 3 * triples)
+    fast_p[blockwise_p(pairs) > 0.5] = 1
+    return np.minimum(fast_p / 0.8, slow_p / 0.2).clip(max=1)

@@ -10,6 +10,7 @@ from ntm_nwb.recording.expectation import Expectation
 PRIOR_COUNT = 5.0  # spikes added to what was seen and what was expected
 MEMBER_Z2 = 6.0  # the squared z at which a signal is as likely in a group as not
 RIDGE = 0.05
+STRONG_SD = 5.0  # how far a group must move its signals for its state to be plain
 ALWAYS = 0.997  # no group is on, or off, for more of the time
 
 
@@ -53,13 +54,17 @@ def leans_upward(model: Expectation, weights: np.ndarray) -> np.ndarray:
     return joint - weights**3 @ alone > -2 * np.sqrt(6 * model.windows)
 
 
-def refine(model: Expectation, states: np.ndarray, rounds: int) -> tuple[Groups, np.ndarray]:
-    """Expectation-maximisation from on-states (window, topic). Also gives the final states."""
+def refine(model: Expectation, states: np.ndarray, rounds: int) -> Groups:
+    """Expectation-maximisation from on-states (window, topic)."""
     groups = _fit_groups(model, states)
-    for _ in range(rounds):
-        states = infer_states(model, groups)
+    for done in range(rounds):
+        # A strong group has nothing to gain, and if it is graded it would drift from its topic.
+        weak = (np.linalg.norm(groups.loading, axis=1) < STRONG_SD) | (done < 2)
+        if not weak.any():
+            break
+        states = np.where(weak, infer_states(model, groups), states)
         groups = _fit_groups(model, states)
-    return groups, states
+    return groups
 
 
 def infer_states(model: Expectation, groups: Groups) -> np.ndarray:
@@ -127,13 +132,18 @@ def membership(
 
 def apart(vectors: np.ndarray, rivals: np.ndarray) -> np.ndarray:
     """Each row without what the rows marked in its row of ``rivals`` explain, at unit length."""
+    return unit_rows(unmixing(vectors, rivals) @ vectors)
+
+
+def unmixing(vectors: np.ndarray, rivals: np.ndarray) -> np.ndarray:
+    """The matrix that takes out of each row its regression on its ``rivals``."""
     unit = unit_rows(vectors)
     alike = unit @ unit.T
     mixing = np.eye(len(unit), dtype=np.float32)
     for row, others in enumerate(rivals & ~np.eye(len(unit), dtype=bool)):
         among = alike[np.ix_(others, others)] + 0.01 * np.eye(others.sum())
         mixing[row, others] = -np.linalg.solve(among, alike[others, row])
-    return unit_rows(mixing @ unit)
+    return mixing / np.linalg.norm(vectors, axis=1).clip(1e-20)
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ntm_nwb.recording.expectation import Expectation
+from ntm_nwb.stats.residuals import Residuals
 
 KRYLOV_STEPS = 8
+SPARE = 3
+USUAL = 16  # topics that the strict count alone may not cut below
 
 
 class Spectrum(NamedTuple):
@@ -14,7 +16,7 @@ class Spectrum(NamedTuple):
     vectors: np.ndarray  # (signal, rank)
 
 
-def spectrum(model: Expectation, ranks: int, rng: np.random.Generator) -> Spectrum:
+def spectrum(residuals: Residuals, ranks: int, rng: np.random.Generator) -> Spectrum:
     """The top ``ranks`` eigenpairs of the covariance, in a few passes over the windows.
 
     A block Krylov space stands in for the signal-by-signal matrix. A few hundred signals fit
@@ -22,16 +24,15 @@ def spectrum(model: Expectation, ranks: int, rng: np.random.Generator) -> Spectr
     """
 
     def covariance_times(basis: np.ndarray | None) -> np.ndarray:
-        blocks = (block.residuals for block in model)
-        parts = (part.T @ (part if basis is None else part @ basis) for part in blocks)
-        return np.asarray(sum(parts)) / np.float32(model.windows)
+        parts = (part.T @ (part if basis is None else part @ basis) for part in residuals)
+        return np.asarray(sum(parts)) / np.float32(residuals.windows)
 
     width = ranks + 16
-    if model.columns <= 2 * width * KRYLOV_STEPS:
+    if residuals.columns <= 2 * width * KRYLOV_STEPS:
         values, vectors = np.linalg.eigh(covariance_times(None))
     else:
-        fresh = rng.standard_normal((model.columns, width), np.float32)
-        basis = image = np.empty((model.columns, 0), np.float32)
+        fresh = rng.standard_normal((residuals.columns, width), np.float32)
+        basis = image = np.empty((residuals.columns, 0), np.float32)
         for _ in range(KRYLOV_STEPS):
             for _ in range(2):  # once is not enough in single precision
                 fresh = np.linalg.qr(fresh - basis @ (basis.T @ fresh))[0]
@@ -43,7 +44,17 @@ def spectrum(model: Expectation, ranks: int, rng: np.random.Generator) -> Spectr
     return Spectrum(values[::-1][:ranks], vectors[:, ::-1][:, :ranks].copy())
 
 
-def count_above(values: np.ndarray, null: np.ndarray) -> int:
-    """How many leading ``values`` exceed those of the ``null`` (surrogate, rank), rank by rank."""
-    above = values > null.mean(0) + 2 * null.std(0, ddof=1) + 1e-4
-    return int(np.argmin(np.r_[above, False]))
+def topic_count(values: np.ndarray, null: np.ndarray, total: float, signals: int) -> int:
+    """How many topics to fit, from leading eigenvalues, their ``null`` (surrogate, rank) and the
+    ``total`` variance.
+
+    Rank by rank, the null is generous: real topics push the noise below them down the ranks.
+    Against its largest value, scaled to the variance that is left, it is strict: weak groups
+    hide at the edge of the noise. Spare topics cost little, since the held-out test sets apart
+    those that hold nothing.
+    """
+    bound = null.mean(0) + 2 * null.std(0, ddof=1) + 1e-4
+    rank = np.arange(len(values))
+    left = (total - np.cumsum(values) + values) / (signals - rank) / (total / signals)
+    generous, strict = (np.argmin(np.r_[values > edge, False]) for edge in (bound, bound[0] * left))
+    return int(min(generous + SPARE, max(strict + max(2 * SPARE, strict // 2), USUAL)))

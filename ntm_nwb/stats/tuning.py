@@ -70,8 +70,9 @@ def member_series(plain: Expectation, member: np.ndarray, share: sparse.csr_arra
     strength = np.square(sums - np.outer(by_value.sum(1), total / labelled.sum())).sum(0)
     weights = np.zeros(member.shape, np.float32)
     for topic, signs in enumerate(member):
-        units = np.flatnonzero(signs == (-1 if signs.sum() < 0 else 1))
-        weights[topic, units[np.argsort(strength[units])][: len(units) - len(units) // 3]] = 1
+        units = np.flatnonzero(signs)
+        kept = units[np.argsort(strength[units])][: len(units) - len(units) // 3]
+        weights[topic, kept] = signs[kept]
     return plain.project(weights.T)
 
 

@@ -9,6 +9,7 @@ from ntm_nwb.plugin.bases import TopicModel
 from ntm_nwb.plugin.corpus import Corpus
 from ntm_nwb.recording.expectation import Expectation, Rates
 from ntm_nwb.recording.tally import Tally
+from ntm_nwb.stats.residuals import Residuals
 from ntm_nwb.workflows.request import Request
 from ntm_nwb.workflows.training import Training
 from ntm_nwb.workflows.words import Vocabulary, sparse_blocks
@@ -61,7 +62,7 @@ def activate(
     if model is not None and has_own_activation(model):
         blocks = dask.compute(*sparse_blocks(vocabulary.encode(request.recording, request.windows)))
         corpus = Corpus(
-            blocks, result["word_sign"].values, result["word_signal"].values, expectation
+            blocks, result["word_sign"].values, result["word_signal"].values, Residuals(expectation)
         )
         own = model.activation(result["topic_word"].values, corpus)
     values = (

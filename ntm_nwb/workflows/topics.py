@@ -18,7 +18,7 @@ from ntm_nwb.workflows.activation import activate, has_own_activation, stored_mo
 from ntm_nwb.workflows.glossary import annotate
 from ntm_nwb.workflows.label_tests import describe_labels
 from ntm_nwb.workflows.raster import rasters
-from ntm_nwb.workflows.reliability import reliability, strength
+from ntm_nwb.workflows.reliability import reliability
 from ntm_nwb.workflows.request import Labelling, Request, make_request, open_selected, open_source
 from ntm_nwb.workflows.seeds import generator
 from ntm_nwb.workflows.split import split
@@ -79,9 +79,9 @@ def _analyse(
     block = parts.block[~parts.held_out] if settings.bootstrap else None
     runs = run_model(model, training.corpus, block, settings.runs, seed)
     groups = find_groups(training, runs.topic_word, settings.refine)
-    q = reliability(vocabulary, recording, windows, parts, training, groups, seed)
+    q, rank = reliability(vocabulary, recording, windows, parts, training, groups, seed)
 
-    order = np.lexsort((-strength(groups), q >= settings.fdr))
+    order = np.lexsort((rank, q >= settings.fdr))
     groups = Groups(groups.on[order], groups.off[order], groups.share[order], groups.level)
     topic_word, reliable = runs.topic_word[order], q[order] < settings.fdr
     rivals = np.tile(reliable, (len(q), 1))

@@ -1,6 +1,6 @@
 """Everything that is fitted, from the training windows alone."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import dask
 import numpy as np
@@ -11,13 +11,13 @@ from ntm_nwb.plugin.bases import TopicModel
 from ntm_nwb.plugin.corpus import Corpus
 from ntm_nwb.recording.expectation import Expectation, Rates, fit_rates
 from ntm_nwb.recording.recording import Recording
-from ntm_nwb.recording.tally import Tally
 from ntm_nwb.recording.tasks import shared, stage
 from ntm_nwb.recording.windows import Windows
 from ntm_nwb.stats import groups
 from ntm_nwb.stats.coactivation import ceiling, slow_changes
 from ntm_nwb.stats.consensus import consensus, excess, recurrence
-from ntm_nwb.stats.spectrum import count_above, spectrum
+from ntm_nwb.stats.residuals import Residuals
+from ntm_nwb.stats.spectrum import spectrum, topic_count
 from ntm_nwb.workflows.seeds import generator
 from ntm_nwb.workflows.split import bootstrap
 from ntm_nwb.workflows.words import Vocabulary, sparse_blocks
@@ -35,7 +35,8 @@ class Training(NamedTuple):
     signals: Expectation
     unit_rates: Rates
     eigenvalues: np.ndarray  # (1 + surrogate, rank)
-    ceilings: np.ndarray  # (surrogate,)
+    slow: np.ndarray  # (stretch, signal)
+    ceilings: np.ndarray  # (surrogate,): the most variance in the slow changes of shifted signals
 
 
 class Runs(NamedTuple):
@@ -68,32 +69,33 @@ def gather(
         coupling = np.zeros(tally.counts.shape[1], np.float32)
         if vocabulary.has_rates:
             coupling[: len(unit_rates.coupling)] = unit_rates.coupling
-        signals = _expect(tally, windows.baseline, coupling)
+        signals = Expectation(tally, fit_rates(tally, windows.baseline, coupling), windows.baseline)
+        residuals = Residuals(signals)
+    sign, signal = words["word_sign"].values, words["word_signal"].values
+    origin, single = np.zeros(signals.columns, int), np.zeros(signals.columns, bool)
+    origin[signal], single[signal] = words["word_unit"].values, words["word_partner"].values < 0
     most = min(MOST_TOPICS, signals.columns)
     ranks = min(max(topics or 0, FIRST_RANKS), signals.columns)
     with stage("Counting topics"):
+        node = shared(residuals)
         while True:
             nulls = [
-                dask.delayed(_null)(
-                    vocabulary.signals(recording.shifted(windows, rng), windows),
-                    windows.baseline, coupling, ranks, stretch, rng,
-                )
-                for rng in (generator(seed, "count", null) for null in range(SURROGATES))
-            ]  # fmt: skip
-            real = dask.delayed(spectrum)(shared(signals), ranks, generator(seed, "spectrum"))
+                dask.delayed(_null)(node, origin, single, ranks, stretch, seed, null)
+                for null in range(SURROGATES)
+            ]
+            real = dask.delayed(spectrum)(node, ranks, generator(seed, "spectrum"))
             real, nulls = dask.compute(real, nulls)
             values, ceilings = map(np.array, zip(*nulls, strict=True))
-            above = count_above(real.values, values)
-            # Weak groups hide at the edge of the null. Spare topics cost little: the held-out
-            # test sets those apart that hold nothing.
-            wanted = topics or min(above + max(3, above // 4), most)
+            counted = topic_count(real.values, values, residuals.variance, signals.columns)
+            wanted = topics or min(counted, most)
             if wanted <= ranks or ranks == signals.columns:
                 break
             ranks = min(2 * ranks, most)
-    sign, signal = words["word_sign"].values, words["word_signal"].values
-    corpus = Corpus(blocks, sign, signal, signals, real).changed(topics=wanted)
+    corpus = Corpus(blocks, sign, signal, residuals, real).changed(topics=wanted)
     coords = words.isel(window=0, drop=True).coords
-    return Training(corpus, coords, signals, unit_rates, np.vstack([real.values, values]), ceilings)
+    slow = slow_changes(residuals, stretch) * single
+    eigenvalues = np.vstack([real.values, values])
+    return Training(corpus, coords, signals, unit_rates, eigenvalues, slow, ceilings)
 
 
 def run_model(
@@ -130,23 +132,28 @@ def find_groups(training: Training, topic_word: np.ndarray, rounds: int) -> grou
     own = np.bincount(corpus.signal)[corpus.signal] == 1
     weights = np.zeros((signals.columns, len(pull)), np.float32)
     np.add.at(weights, corpus.signal, (pull * np.where(own, 1, corpus.sign)).T)
-    weights = groups.unit_rows(weights.T)
+    weights = groups.apart(weights.T, np.ones((len(pull), len(pull)), bool))
     with stage("Refining groups"):
         upward = groups.leans_upward(signals, weights)
         return groups.refine(
             signals, groups.first_guess(signals.project(weights.T), upward), rounds
-        )[0]
-
-
-def _expect(tally: Tally, baseline: float, coupling: np.ndarray) -> Expectation:
-    return Expectation(tally, fit_rates(tally, baseline, coupling), baseline)
+        )
 
 
 def _null(
-    tally: Tally, baseline: float, coupling: np.ndarray, ranks: int, stretch: int, rng: Any
+    residuals: Residuals,
+    origin: np.ndarray,
+    single: np.ndarray,
+    ranks: int,
+    stretch: int,
+    seed: int,
+    null: int,
 ) -> tuple[np.ndarray, float]:
-    shifted = _expect(tally, baseline, coupling)
-    return spectrum(shifted, ranks, rng).values, ceiling(slow_changes(shifted, stretch))
+    """A word of two units cannot be shifted along with both. That may add a spare topic, but
+    it must not vouch for one, so only signals of a ``single`` unit count as slow evidence."""
+    rng = generator(seed, "count", null)
+    shifted = residuals.shifted(origin, rng)
+    return spectrum(shifted, ranks, rng).values, ceiling(slow_changes(shifted, stretch) * single)
 
 
 def _run(

@@ -19,6 +19,7 @@ def sweep(
     alpha,
     beta,
     fresh,
+    rounds,
 ) -> None:
     width = len(alpha)
     share = np.empty(width, np.float32)
@@ -26,7 +27,6 @@ def sweep(
     total = np.empty(width, np.float32)
     for document in documents:
         mixture = mixtures[document]
-        rounds = 3 if mixture.sum() == 0 else 1
         for turn in range(rounds):
             weight = weights[document] if turn == rounds - 1 else np.float32(0)
             for k in range(width):

@@ -61,6 +61,8 @@ class LDA(ntm.TopicModel):
         mixtures = np.zeros((corpus.shape[0], width), np.float32)
         firsts = np.cumsum([0, *(block.shape[0] for block in corpus.blocks)])
         fresh = np.zeros_like(word_topic)
+        lengths = np.concatenate([block.sum(1) for block in corpus.blocks])
+        mixtures[:] = np.outer(lengths, word_topic.sum(0) / word_topic.sum())
         drawn = np.flatnonzero(corpus.weights)
         batches = int(np.clip(len(drawn) // 100, 1, 8))
         step = 0
@@ -74,7 +76,7 @@ class LDA(ntm.TopicModel):
                     _kernels.sweep(
                         block.indptr, block.indices, block.data, part - first,
                         corpus.weights[first:], mixtures[first:], word_topic, scale, alpha,
-                        np.float32(self.beta), fresh,
+                        np.float32(self.beta), fresh, 3 if step < batches else 1,
                     )  # fmt: skip
                 step += 1
                 rate = max(1 / batches, (1 + step) ** -0.3)
