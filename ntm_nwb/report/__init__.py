@@ -1,0 +1,52 @@
+"""Figures, findings and the HTML page, from a result alone. Only drawing imports matplotlib."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import xarray as xr
+
+from ntm_nwb import store
+from ntm_nwb.errors import NtmError
+from ntm_nwb.report.topics.summary import findings, topic_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+__all__ = ["findings", "plot", "topic_table", "write_report"]
+
+
+def write_report(results: Mapping[str, xr.Dataset] | xr.Dataset, path: str | PathLike[str]) -> Path:
+    """Write one self-contained HTML page for a result, or for several by name."""
+    from ntm_nwb.report.page import render
+
+    if isinstance(results, xr.Dataset) or not isinstance(results, Mapping):
+        results = {str(_checked(results).attrs.get("analysis", "result")): results}
+    if not results:
+        raise NtmError("there is no result to report.\nGive one that an analysis returned.")
+    return store.write_text(path, render({name: _checked(one) for name, one in results.items()}))
+
+
+def plot(result: xr.Dataset, topics: int | Iterable[int] | None = None) -> dict[str, "Figure"]:
+    """The figures of the report, by name. They belong to no pyplot window.
+
+    With ``topics``, only the figures of those topics, whether they are reliable or not.
+    """
+    from ntm_nwb.report.canvas import styled
+    from ntm_nwb.report.contents import chapter
+    from ntm_nwb.report.topics.sections import chosen_pictures
+
+    result = _checked(result)
+    pictures = chapter(result).pictures if topics is None else chosen_pictures(result, topics)
+    with styled():
+        return {picture.name: picture.draw() for picture in pictures}
+
+
+def _checked(result: object) -> xr.Dataset:
+    if not isinstance(result, xr.Dataset):
+        raise NtmError(
+            f"a result is an xarray.Dataset, and this is a {type(result).__name__}.\n"
+            "Give what an analysis returned, or one entry of ntm.load(path)."
+        )
+    return result

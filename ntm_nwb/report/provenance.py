@@ -1,0 +1,129 @@
+"""What a result says about how it was made."""
+
+import re
+from typing import Any
+
+import xarray as xr
+from pydantic import BaseModel, ValidationError
+
+from ntm_nwb.report.wording import counted, joined, seconds, shorten, when
+
+PAPER = (
+    "Hathway P, Goodman DFM (2019). Neural topic modelling. "
+    "Conference on Cognitive Computational Neuroscience."
+)
+LONGEST_FACT = 600
+
+
+class Plugin(BaseModel):
+    kind: str = ""
+    name: str = ""
+    package: str = ""
+    version: str = ""
+    parameters: dict[str, Any] = {}
+    description: str = ""
+    citation: str = ""
+
+    def describe(self) -> str:
+        """Its name, parameters and source, and then its own words."""
+        values = (f"{key} = {value}" for key, value in self.parameters.items() if value is not None)
+        source = when(self.citation != PAPER, cite(self.citation))  # the paper is cited anyway
+        details = "; ".join(filter(None, [", ".join(values), source]))
+        return f"“{self.name}”{when(details, f' ({details})')}. {self.description}".strip()
+
+
+class Options(BaseModel):
+    windows: str | None = None
+    bin: float | None = None
+    align: str | None = None
+    length: float | None = None
+    delay: float = 0.0
+    where: list[str] = []
+    label: list[str] = []
+    seed: int | None = None
+    fdr: float = 0.05
+    topics: int | None = None
+    runs: int | None = None
+    bootstrap: bool = False
+    refine: int = 0
+
+
+class Source(BaseModel):
+    name: str = ""
+    identifier: str | None = None
+    units: int | None = None
+    columns: dict[str, str] = {}
+
+
+class Provenance(BaseModel):
+    ntm_nwb: str = ""
+    plugins: list[Plugin] = []
+    options: Options = Options()
+    source: Source = Source()
+    time_scales: dict[str, float] = {}
+    notes: list[str] = []
+    fitted: "Provenance | None" = None  # of the stored model that this result applies
+
+    @classmethod
+    def of(cls, result: xr.Dataset) -> "Provenance":
+        """Empty for a stranger's result, which may mean anything by the attribute."""
+        try:
+            return cls.model_validate_json(str(result.attrs.get("provenance")))
+        except ValidationError:
+            return cls()
+
+    @property
+    def origin(self) -> "Provenance":
+        """The run that did the fitting."""
+        return self.fitted or self
+
+
+def cite(citation: str) -> str:
+    """``Blei et al., 2003`` for a full reference; nothing if it has another form."""
+    found = re.match(r"([^()]+) \((\d{4})\)", citation)
+    if not found:
+        return ""
+    authors = [author.strip().rsplit(" ", 1)[0] for author in found[1].split(",")]
+    return f"{joined(authors) if len(authors) < 3 else f'{authors[0]} et al.'}, {found[2]}"
+
+
+def describe_input(result: xr.Dataset, provenance: Provenance) -> dict[str, str]:
+    """The source, units and windows; and any attribute that is not ours, as it stands."""
+    ours = ("analysis", "provenance", "session") if provenance.ntm_nwb else ()
+    facts = {str(name): str(value) for name, value in result.attrs.items() if name not in ours}
+    if ours:
+        source = provenance.source
+        facts = {
+            "Source": source.name + when(source.identifier, f" ({source.identifier})"),
+            "Units": _units(result.sizes.get("unit", 0), provenance.origin),
+            "Windows": _windows(result.sizes.get("window", 0), provenance),
+            "Labels": "; ".join(provenance.options.label),
+            "Columns read": "; ".join(f"{k} from {v}" for k, v in source.columns.items()),
+        } | facts
+    return {shorten(name): shorten(text, LONGEST_FACT) for name, text in facts.items() if text}
+
+
+def _units(count: int, provenance: Provenance) -> str:
+    where, total = provenance.options.where, provenance.source.units or count
+    if not where:
+        return f"{count:,}{when(total != count, f' of {total:,}')}; no selection was made."
+    return (
+        f"{count:,} of {total:,}. The selection {' and '.join(where)} excluded "
+        f"{counted(total - count, 'unit')}."
+    )
+
+
+def _windows(count: int, provenance: Provenance) -> str:
+    options, width = provenance.options, provenance.time_scales.get("window")
+    parts = [f"{count:,}" + (f" of {seconds(width)}" if width else "")]
+    if options.windows:
+        parts.append(f"{'tiling' if options.bin else 'one for'} each interval of {options.windows}")
+    else:
+        parts.append("tiling the observed time")
+    if options.align:
+        parts.append(f"starting at {options.align}")
+    if options.length:
+        parts.append(f"with intervals taken as {seconds(options.length)} long")
+    if options.delay:
+        parts.append(f"delayed by {seconds(options.delay)}")
+    return ", ".join(parts) + "."

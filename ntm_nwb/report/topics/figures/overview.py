@@ -1,0 +1,83 @@
+"""All topics at once: their members, the eigenvalues that counted them, and the controls."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from ntm_nwb.report.canvas import Sheet, extent, name_axes, padded
+from ntm_nwb.report.palette import FAINT, INK, MUTED
+from ntm_nwb.report.thinning import extremes
+from ntm_nwb.report.topics.figures import maps, units
+from ntm_nwb.report.topics.view import Topics
+from ntm_nwb.report.wording import shorten
+
+MOST_COLUMNS = 900
+MOST_NAMES = 32
+
+
+def rows_height(count: int) -> float:
+    return float(np.clip(0.19 * count, 0.5, 5.5))
+
+
+def name_rows(axes: Axes, topics: Topics, order: Sequence[int] | np.ndarray) -> None:
+    """Each row's topic, by its colour and its number, to the left of an image."""
+    width, height = axes.bbox.size / axes.figure.dpi
+    at, rows = axes.get_yaxis_transform(), np.arange(len(order))
+    size = min(6, 60 * height / len(order)) ** 2
+    colours = [topics.colour(topic) for topic in order]
+    x = np.full(len(order), -0.09 / width)
+    axes.scatter(x, rows, size, colours, marker="s", lw=0, transform=at, clip_on=False)
+    for row in rows[:: -(-len(rows) // MOST_NAMES)]:
+        name = shorten(topics.names[order[row]], 4)
+        axes.text(-0.18 / width, row, name, ha="right", va="center", size=8, transform=at)
+    axes.set(yticks=[], ylim=(len(order) - 0.5, -0.5), ylabel="Topic", frame_on=False)
+    axes.yaxis.set_label_coords(-0.46 / width, 0.5)
+
+
+def membership(topics: Topics) -> Sheet:
+    z = np.nan_to_num(topics["membership"][topics.reliable][:, topics.unit_order])
+    image = extremes(z / np.abs(z).max(1, keepdims=True).clip(1e-9), MOST_COLUMNS)
+    height = rows_height(len(z))
+    sheet = Sheet.of(height + 1.15)
+    axes = sheet.panel(0.7, 0.45, 9.5, height)
+    axes.imshow(image, maps.SIGNED, clim=(-1, 1))
+    name_rows(axes, topics, topics.reliable)
+    units.region_strip(axes, topics)
+    sheet.key(8.5, 0.12, maps.SIGNED, ("fires less", "fires more"), "Membership")
+    return sheet
+
+
+def eigenvalues(topics: Topics) -> Sheet:
+    real, null = topics["eigenvalue"], topics["eigenvalue_null"]
+    sheet, rank = Sheet.of(2.2), np.arange(1, len(real) + 1)
+    axes = sheet.panel(0.7, 0.1, 9.5, 1.65)
+    axes.plot(rank, real, "o-", color=INK, lw=0.8, markersize=3.5, label="Recording")
+    axes.plot(rank, null, color=FAINT, ls=(0, (4, 2)), label="Units shifted in time", zorder=1)
+    low, high = padded(extent(np.r_[real, null], 0))
+    axes.set(xlim=(0.5, len(real) + 0.5), ylim=(0, high + 0.2 * (high - low)))
+    axes.locator_params("x", integer=True)
+    axes.legend(loc="upper right", ncols=2, borderaxespad=0)
+    name_axes(axes, "Rank", "Eigenvalue")
+    return sheet
+
+
+def controls(topics: Topics) -> Sheet:
+    sheet, chosen = Sheet.of(2.0), topics.reliable
+    places, colours = np.arange(len(chosen)), [topics.colour(topic) for topic in chosen]
+    named, size = places[:: -(-len(places) // 16)], 28 if len(places) < 40 else 8
+    panels = (
+        (0.7, "frequency_r2", "Word frequency", "Variance explained"),
+        (5.9, "order_similarity", "Word order", "Stability"),
+    )
+    for left, name, title, quantity in panels:
+        axes = sheet.panel(left, 0.32, 4.3, 1.25)
+        axes.scatter(places, topics[name][chosen], size, colours, lw=0, clip_on=False, zorder=3)
+        axes.set(xlim=(-0.7, len(places) - 0.3), ylim=(0, 1.05), yticks=[0, 0.5, 1])
+        axes.set_xticks(named, [shorten(name, 4) for name in topics.names[chosen[named]]])
+        name_axes(axes, "Topic", quantity)
+        sheet.heading(left, 0.12, title)
+    usual = {"facecolors": "none", "edgecolors": MUTED, "lw": 0.7, "clip_on": False}
+    axes.scatter(places, topics["stability"][chosen], 2.8 * size, **usual)
+    sheet.write(10.2, 0.12, "● words reordered    ○ usual runs", ha="right", size=8, color=MUTED)
+    return sheet

@@ -1,0 +1,115 @@
+"""What was analysed and how, in words that could go into a paper."""
+
+from collections import Counter
+
+import numpy as np
+
+from ntm_nwb.report.palette import UNKNOWN
+from ntm_nwb.report.provenance import PAPER, cite
+from ntm_nwb.report.topics.view import Topics
+from ntm_nwb.report.wording import counted, joined, percent, seconds, shorten, when
+
+FDR_PAPER = (
+    "Benjamini Y, Yekutieli D (2001). The control of the false discovery rate in multiple "
+    "testing under dependency. Annals of Statistics 29, 1165-1188."
+)
+
+
+def facts(topics: Topics) -> dict[str, str]:
+    found, origin = {}, topics.provenance.origin
+    regions = Counter(topics["unit_region"])
+    if set(regions) - {UNKNOWN, ""}:
+        sizes = (f"{shorten(name, 200)} ({count:,})" for name, count in regions.most_common())
+        found["Regions (units)"] = joined(sizes, 40)
+    if topics.applied:
+        table = origin.options.windows
+        found["Topics from"] = origin.source.name + when(table, f", in the intervals of {table}")
+    if {"window", "baseline"} <= set(origin.time_scales):
+        found["Time scales"] = (
+            f"Topics were sought in co-activation from one window "
+            f"({seconds(origin.time_scales['window'])}) up to about "
+            f"{seconds(origin.time_scales['baseline'])}. Slower changes of a unit's rate count as "
+            "drift: they make no topic, but do show in the activations."
+        )
+    if topics.has("unit_coupling"):
+        coupling = float(np.nan_to_num(topics["unit_coupling"]).mean())
+        found["Population gain"] = (
+            f"Taken out{when(coupling < 0.995, f' in part ({percent(coupling)})')}: a topic is what "
+            "its units share beyond the rise and fall of the whole population."
+            if coupling > 0
+            else "Not taken out, so a topic may follow the rise and fall of the whole population."
+        )
+    return found
+
+
+def methods(topics: Topics) -> list[str]:
+    """Paragraphs. None without a record of the run, since they would be guesses."""
+    if not topics.provenance.origin.options.runs:
+        return []
+    return [" ".join(filter(None, part(topics))) for part in (_fitting, _testing)]
+
+
+def _fitting(topics: Topics) -> list[str]:
+    origin = topics.provenance.origin
+    options = origin.options
+    roles = {"words": "Words came from the encoder", "topics": "The topic model was"}
+    plugins = [f"{roles.get(one.kind, 'We used')} {one.describe()}" for one in origin.plugins]
+    count = (
+        f"The number of topics was set to {options.topics}."
+        if options.topics
+        else "The number of topics was chosen by comparing eigenvalues, rank by rank, with those "
+        "of units shifted in time, and adding a few to spare."
+    )
+    return [
+        f"We used neural topic modelling ({cite(PAPER)}) as implemented in ntm_nwb "
+        f"{origin.ntm_nwb}, with seed {options.seed}. Each time window is a document.",
+        *plugins,
+        count,
+        f"The model was fitted in {counted(options.runs or 0, 'run')}"
+        + when(
+            options.bootstrap, ", each on its own block-bootstrap resample of the training windows"
+        )
+        + "; the topics of all runs were clustered by K-means, and each cluster's weighted mean "
+        "is a consensus topic.",
+        when(
+            options.refine,
+            "Each was then refined as a group of units that is on or off under a Poisson model "
+            f"({counted(options.refine, 'round')} of expectation-maximisation).",
+        ),
+        "A unit's membership is the z score of its spikes against its expectation while the topic "
+        "is on. Activations are not normalised across topics.",
+        when(
+            topics.applied,
+            "The stored topics were applied to the windows of this result without any further "
+            "fitting.",
+        ),
+    ]
+
+
+def _testing(topics: Topics) -> list[str]:
+    held = f" ({percent(topics['held_out'].mean())})" if topics.has("held_out") else ""
+    fields = any(label.fields for label in topics.labels)
+    level = f"q < {topics.fdr:g}"
+    if topics.fdr != topics.fitted_fdr:
+        level += f" (q < {topics.fitted_fdr:g} for reliability and anatomy)"
+    return [
+        f"Blocks of windows{held} were held out of every fit. A topic is reliable if, in those, "
+        "its units go together more than units shifted in time do, beyond what stronger topics "
+        "explain.",
+        when(
+            len(topics.regions) > 1 or np.isfinite(topics["unit_depth"]).any(),
+            "Regions and depth spans were tested against units of similar rate drawn at random.",
+        ),
+        when(
+            topics.labels,
+            "Tuning was tested against the same series cut into long pieces and shuffled, which keeps "
+            "its autocorrelation; both the activation and the members' own spikes had to pass.",
+        ),
+        when(
+            fields,
+            "A receptive field is the weighted mean, over a topic's ten top words, of the probability "
+            "of the word given the position, masked at 0.8 of its maximum.",
+        ),
+        f"All q values are corrected over topics for the false discovery rate ({cite(FDR_PAPER)}), "
+        f"and claims are made at {level}.",
+    ]

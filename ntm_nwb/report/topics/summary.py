@@ -1,0 +1,145 @@
+"""The findings in a few sentences, and in a table that fits a terminal."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ntm_nwb.report.topics import phrases
+from ntm_nwb.report.topics.labels import Label
+from ntm_nwb.report.topics.phrases import listed
+from ntm_nwb.report.topics.view import Topics
+from ntm_nwb.report.wording import counted, joined, percent, q_cell, sentence, shorten, when
+
+COLUMNS = ["topic", "reliable", "q", "units", "where", "codes for", "caution"]
+ADVICE = (
+    "Try more units (a wider --where), more windows, or another time scale (--bin; --baseline "
+    "for slower states). Each further try is another test, so report them all."
+)
+
+
+def findings(result: xr.Dataset) -> list[str]:
+    """What the reliable topics show, in plain sentences. Empty for a result without topics."""
+    topics = Topics(result)
+    return describe(topics) if topics else []
+
+
+def topic_table(result: xr.Dataset) -> pd.DataFrame:
+    """A row of short texts for each topic, reliable ones first. ``reliable`` is "yes" or "no"."""
+    topics = Topics(result)
+    order = [*topics.reliable, *topics.unreliable] if topics else []
+    return pd.DataFrame([_row(topics, topic) for topic in order], columns=COLUMNS).fillna("")
+
+
+def _row(topics: Topics, topic: int) -> dict[str, str]:
+    row = {
+        "topic": shorten(topics.names[topic], 5),
+        "reliable": "yes" if topics["reliable"][topic] else "no",
+        "q": q_cell(topics["reliable_q"][topic]),
+        "units": str(phrases.size(topics, topic)) if topics.has("member") else "",
+    }
+    if not topics["reliable"][topic]:
+        return row
+    codes, confounds = phrases.codes_for(topics, topic), phrases.confounds(topics, topic)
+    worst = max(confounds, key=lambda what: confounds[what], default="")
+    more = when(len(codes) > 1 and len("; ".join(codes)) > 30, f" +{len(codes) - 1}")
+    return row | {
+        "where": phrases.where(topics, topic, 14),
+        "codes for": shorten(codes[0] if more else "; ".join(codes), 30 - len(more)) + more,
+        "caution": worst and f"{worst.split()[-1]} {percent(confounds[worst])}",
+    }
+
+
+def describe(topics: Topics) -> list[str]:
+    said = [_headline(topics)]
+    if not len(topics.reliable):
+        return said if topics.applied else [*said, ADVICE]
+    for label in topics.labels:
+        said += _fields(topics, label) if topics.with_field(label) else [_tuning(topics, label)]
+    said += _anatomy(topics)
+    for name, what in phrases.CONFOUNDS.items():
+        shares = topics[name][topics.reliable]
+        if len(flagged := topics.reliable[shares >= phrases.LARGE]):
+            said.append(
+                f"Take care with {listed(topics, flagged)}: {what} alone explains "
+                f"{when(len(flagged) > 1, 'up to ')}{percent(np.nanmax(shares))} of the activation."
+            )
+    if topics.has("planted_recovered"):
+        recovered = topics["planted_recovered"]
+        said.append(f"{recovered.sum()} of {counted(len(recovered), 'planted group')} recovered.")
+    return said
+
+
+def _headline(topics: Topics) -> str:
+    count, total, level = len(topics.reliable), len(topics.names), f"q < {topics.fitted_fdr:g}"
+    if topics.applied:
+        source = shorten(topics.provenance.origin.source.name, 70) or "another recording"
+        return (
+            f"{counted(total, 'stored topic')} from {source}, applied to "
+            f"{counted(topics.windows, 'window')}: {count or 'none'} had passed the held-out test "
+            f"there ({level}). Nothing was fitted again, and that test was not repeated here."
+        )
+    among = when(topics.units, f" among {counted(topics.units, 'unit')}")
+    if not count:
+        return (
+            f"No reliable topic was found{among}: of {counted(total, 'candidate')}, none has units "
+            f"that go together in held-out windows beyond chance ({level})."
+        )
+    verb, their = ("is", "its") if count == 1 else ("are", "their")
+    return (
+        f"{count} of {counted(total, 'topic')}{among} {verb} reliable: {their} units go together "
+        f"in held-out windows ({level})."
+    )
+
+
+def _of_them(count: int, singular: str, plural: str) -> str:
+    return f"{counted(count, 'reliable topic')} {singular if count == 1 else plural}"
+
+
+def _tuning(topics: Topics, label: Label) -> str:
+    tuned = topics.tuned(label)
+    if not len(tuned):
+        return f"No reliable topic is tuned to {label.name} (q < {topics.fdr:g})."
+    text = f"{_of_them(len(tuned), 'is', 'are')} tuned to {label.name} (q < {topics.fdr:g})"
+    best = tuned[np.nan_to_num(label.r2[tuned]).argmax()]
+    if np.isnan(label.r2[best]):
+        return f"{text}: {listed(topics, tuned)}."
+    return (
+        f"{text}. {'The clearest' if len(tuned) > 1 else 'It'} is {listed(topics, [best])}, "
+        f"highest at {label.peak(best)}, with {percent(label.r2[best])} of its variance explained."
+    )
+
+
+def _fields(topics: Topics, label: Label) -> Iterator[str]:
+    assert label.fields
+    found, prefers = np.array(topics.with_field(label)), label.fields.prefers
+    negative = found[label.fields.sign[found] < 0]
+    text = f"{_of_them(len(found), 'has', 'have')} a receptive field over {label.name}"
+    parts = [f"{text} (q < {topics.fdr:g})"]
+    if len(negative):
+        parts.append(f"in {listed(topics, negative)} it is negative: the units fire less there")
+    for shade in sorted(set(prefers[found]) - {""}):
+        these = found[prefers[found] == shade]
+        parts.append(f"{listed(topics, these)} prefer{when(len(these) == 1, 's')} {shorten(shade)}")
+    if others := [topic for topic in topics.tuned(label) if topic not in found]:
+        parts.append(f"tuned without a clear field: {listed(topics, others)}")
+    yield " ".join(map(sentence, parts))
+
+
+def _anatomy(topics: Topics) -> Iterator[str]:
+    regions, parts = topics["region"], []
+    if counts := Counter(filter(None, regions[topics.reliable])):
+        places = joined((f"{n} in {shorten(name)}" for name, n in counts.most_common()), 6)
+        parts.append(f"{_of_them(counts.total(), 'lies', 'lie')} mainly in one region: {places}")
+    pairs: dict[str, list[int]] = {}
+    for topic in topics.reliable:
+        if not regions[topic] and len(areas := phrases.main_areas(topics, topic)) == 2:
+            pairs.setdefault(joined(map(shorten, sorted(areas))), []).append(topic)
+    for pair, these in list(pairs.items())[:3]:
+        parts.append(f"{listed(topics, these)} span{when(len(these) == 1, 's')} {pair}")
+    if close := int((topics["depth_q"][topics.reliable] < topics.fitted_fdr).sum()):
+        parts.append(f"{_of_them(close, 'is', 'are')} more compact along the probe than chance")
+    if parts:
+        yield " ".join(map(sentence, parts))

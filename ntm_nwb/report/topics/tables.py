@@ -1,0 +1,84 @@
+"""The tables on the page."""
+
+import numpy as np
+
+from ntm_nwb.report.blocks import Table, Tag
+from ntm_nwb.report.topics import phrases
+from ntm_nwb.report.topics.view import Topics
+from ntm_nwb.report.wording import MISSING, decimal, number, percent, q_cell, shorten, when
+
+MOST_PANELS = 24
+Row = dict[str, str | Tag]
+
+
+def tag(topics: Topics, topic: int) -> Tag:
+    section = f"topic-{topic}" if topic in topics.reliable[:MOST_PANELS] else ""
+    return Tag(shorten(topics.names[topic], 12), topics.colour(topic), section)
+
+
+def overview(topics: Topics) -> Table:
+    rows = []
+    for topic in topics.reliable:
+        row = _basics(topics, topic) | {"Where": phrases.where(topics, topic, 30)}
+        if np.isfinite(depth := topics["depth"][topic]):
+            row["Depth (span)"] = f"{number(depth)} ({number(topics['depth_span'][topic])})"
+        row["Codes for"] = "; ".join(phrases.codes_for(topics, topic))
+        for name, what in phrases.CONFOUNDS.items():
+            share = topics[name][topic]
+            row[what.capitalize()] = percent(share) + when(share >= phrases.LARGE, " (!)")
+        rows.append(row)
+    caption = (
+        "Reliable topics, strongest first. q is that of the held-out test. Stability is 1 if "
+        "every run found the same topic. Population rate and elapsed time give the share of the "
+        f"activation's variance that each explains alone; (!) marks {percent(phrases.LARGE)} or "
+        "more."
+    )
+    return Table(_filled(rows), caption)
+
+
+def set_apart(topics: Topics) -> Table:
+    return Table(_filled([_basics(topics, topic) for topic in topics.unreliable]))
+
+
+def planted_topics(topics: Topics) -> list[int | None]:
+    """The topic that matches each planted group."""
+    places = {topics.number(topic): topic for topic in range(len(topics.names))}
+    return [places.get(int(found)) for found in topics["planted_topic"]]
+
+
+def planted(topics: Topics) -> Table:
+    names = topics.variables.names("group")
+    rows: list[Row] = [
+        {
+            "Group": shorten(names[group]),
+            "Planted": shorten(topics["planted_as"][group], 80),
+            "Topic": MISSING if topic is None else tag(topics, topic),
+            "Found": shorten(topics["planted_found_as"][group], 80),
+            "Precision": decimal(topics["planted_precision"][group]),
+            "Field error": decimal(topics["planted_error"][group]),
+            "Recovered": "yes" if topics["planted_recovered"][group] else "no",
+        }
+        for group, topic in enumerate(planted_topics(topics))
+    ]
+    caption = (
+        "Precision is 1 if the topic ranks all planted units above all others. Field error is "
+        "the distance between the planted and the found centre, in squares."
+    )
+    return Table(_filled(rows), caption)
+
+
+def _basics(topics: Topics, topic: int) -> Row:
+    return {
+        "Topic": tag(topics, topic),
+        "Units": f"{phrases.size(topics, topic):,}" if topics.has("member") else "",
+        "q": q_cell(topics["reliable_q"][topic]),
+        "Stability": decimal(topics["stability"][topic]),
+    }
+
+
+def _filled(rows: list[Row]) -> list[Row]:
+    """The same columns in every row, without those that say nothing."""
+    used = [
+        n for n in max(rows, key=len) if any(row.get(n) not in (None, "", MISSING) for row in rows)
+    ]
+    return [{name: row.get(name) or MISSING for name in used} for row in rows]
