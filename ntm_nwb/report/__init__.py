@@ -25,7 +25,8 @@ def write_report(results: Mapping[str, xr.Dataset] | xr.Dataset, path: str | Pat
         results = {str(_checked(results).attrs.get("analysis", "result")): results}
     if not results:
         raise NtmError("there is no result to report.\nGive one that an analysis returned.")
-    return store.write_text(path, render({name: _checked(one) for name, one in results.items()}))
+    named = {str(name): _checked(result) for name, result in results.items()}
+    return store.write_text(path, render(named))
 
 
 def plot(result: xr.Dataset, topics: int | Iterable[int] | None = None) -> dict[str, "Figure"]:

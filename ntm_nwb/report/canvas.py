@@ -17,6 +17,7 @@ from matplotlib.transforms import Bbox, TransformedBbox
 from ntm_nwb.report.palette import FAINT, INK, MUTED
 from ntm_nwb.report.wording import number
 
+Style = dict[str, Any]
 WIDTH = 10.4  # inches, shown at about 100 pixels each
 _STYLE = {
     "text.parse_math": False,  # users' names may hold dollar signs
@@ -64,13 +65,13 @@ class Sheet(Figure):
         across, down = self.get_size_inches()
         box = (left / across, 1 - (top + height) / down, width / across, height / down)
         axes = self.add_axes(box, **more)
-        for axis, inches in ((axes.xaxis, width / 1.3), (axes.yaxis, height / 0.7)):
-            axis.set_major_locator(MaxNLocator(int(np.clip(inches + 1, 2, 7)), steps=[1, 2, 5, 10]))
+        for axis, room in ((axes.xaxis, width / 0.9), (axes.yaxis, height / 0.6)):
+            axis.set_major_locator(MaxNLocator(int(np.clip(room + 2, 3, 8)), steps=[1, 2, 5, 10]))
         return axes
 
     def write(self, left: float, top: float, text: str, **more: Any) -> None:
         across, down = self.get_size_inches()
-        self.text(left / across, 1 - top / down, text, **({"va": "center"} | more))
+        self.text(left / across, 1 - top / down, text, va="center", **more)
 
     def heading(self, left: float, top: float, text: str) -> None:
         self.write(left, top, text, weight="bold")
@@ -97,9 +98,14 @@ class Sheet(Figure):
         return file.getvalue()
 
 
+def inches(axes: Axes) -> np.ndarray:
+    """Width and height."""
+    return np.divide(axes.bbox.size, axes.figure.dpi)
+
+
 def name_axes(axes: Axes, x: str = "", y: str = "", gap: float = 0.42) -> None:
     """Axis labels at fixed distances; ``gap`` is the inches left for the y axis' ticks."""
-    width, height = axes.bbox.size / axes.figure.dpi
+    width, height = inches(axes)
     axes.set(xlabel=x, ylabel=y)
     axes.xaxis.set_label_coords(0.5, -0.23 / height)
     axes.yaxis.set_label_coords(-gap / width, 0.5)

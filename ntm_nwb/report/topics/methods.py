@@ -33,9 +33,10 @@ def facts(topics: Topics) -> dict[str, str]:
         )
     if topics.has("unit_coupling"):
         coupling = float(np.nan_to_num(topics["unit_coupling"]).mean())
+        part = when(coupling < 0.995, f" in part ({percent(coupling)})")
         found["Population gain"] = (
-            f"Taken out{when(coupling < 0.995, f' in part ({percent(coupling)})')}: a topic is what "
-            "its units share beyond the rise and fall of the whole population."
+            f"Taken out{part}: a topic is what its units share beyond the rise and fall of the "
+            "whole population."
             if coupling > 0
             else "Not taken out, so a topic may follow the rise and fall of the whole population."
         )
@@ -102,13 +103,14 @@ def _testing(topics: Topics) -> list[str]:
         ),
         when(
             topics.labels,
-            "Tuning was tested against the same series cut into long pieces and shuffled, which keeps "
-            "its autocorrelation; both the activation and the members' own spikes had to pass.",
+            "Tuning was tested against the same series cut into long pieces and shuffled, which "
+            "keeps its autocorrelation; both the activation and the members' own spikes had to "
+            "pass.",
         ),
         when(
             fields,
-            "A receptive field is the weighted mean, over a topic's ten top words, of the probability "
-            "of the word given the position, masked at 0.8 of its maximum.",
+            "A receptive field is the weighted mean, over a topic's ten top words, of the "
+            "probability of the word given the position, masked at 0.8 of its maximum.",
         ),
         f"All q values are corrected over topics for the false discovery rate ({cite(FDR_PAPER)}), "
         f"and claims are made at {level}.",

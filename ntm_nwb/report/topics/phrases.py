@@ -21,7 +21,7 @@ def listed(topics: Topics, places: Iterable[int]) -> str:
 
 
 def size(topics: Topics, topic: int) -> int:
-    return np.count_nonzero(topics["member"][topic])
+    return int(np.count_nonzero(topics["member"][topic]))
 
 
 def main_areas(topics: Topics, topic: int) -> list[str]:
@@ -80,9 +80,10 @@ def one_line(topics: Topics, topic: int) -> str:
     parts = [_members(topics, topic)] if topics.has("member") else []
     if topics["depth_q"][topic] < topics.fitted_fdr:
         units = shorten(f" {topics.variables.units('unit_depth')}".rstrip(), 14)
+        depth, span = (number(topics[name][topic]) + units for name in ("depth", "depth_span"))
         parts.append(
-            f"compact along the probe: depth {number(topics['depth'][topic])}{units}, "
-            f"span {number(topics['depth_span'][topic])}{units} ({q_text(topics['depth_q'][topic])})"
+            f"compact along the probe: depth {depth}, span {span} "
+            f"({q_text(topics['depth_q'][topic])})"
         )
     return " ".join(map(sentence, parts + codes_for(topics, topic, detail=True)))
 
@@ -93,9 +94,11 @@ def _members(topics: Topics, topic: int) -> str:
         return "no single unit stands out"
     text, place = counted(count, "unit"), where(topics, topic)
     if less:
-        text += f" ({count - less:,} firing more, {less:,} less)" if less < count else " firing less"
+        text += (
+            f" ({count - less:,} firing more, {less:,} less)" if less < count else " firing less"
+        )
     if topics["region"][topic]:
         return f"{text}, mainly in {place} ({q_text(topics['region_q'][topic])})"
     if place == "mixed":
-        return f"{text}, in no region beyond chance"
+        return f"{text}, not concentrated in one region"
     return f"{text} in {place}" if place else text

@@ -94,6 +94,8 @@ def _overview(topics: Topics) -> Iterator[Block]:
             "depth. Red units fire more than expected while the topic is on, blue ones less. Each "
             "row is scaled to its strongest unit."
         )
+        if topics.units > overview.MOST_COLUMNS:
+            caption += " Neighbouring units share a column, which shows the strongest of them."
         yield Picture("membership", "Membership", caption, partial(overview.membership, topics))
     for label in topics.labels if len(topics.reliable) else []:
         title, draw = f"Tuning to {label.name}", partial(glance.draw, topics, label)
@@ -147,7 +149,9 @@ def _card(topics: Topics, topic: int) -> Section:
         blocks.append(Prose(text, "caution"))
     blocks.append(picture)
     if topics.has("top_word"):
-        blocks.append(Ranking("Top words, with their weights", _words(topics, topic)))
+        blocks.append(
+            Ranking("Top words (unit and event), with their weights", _words(topics, topic))
+        )
     figures = {
         "Held-out test": q_text(topics["reliable_q"][topic]),
         "Stability": decimal(topics["stability"][topic]),

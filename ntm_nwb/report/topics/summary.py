@@ -15,7 +15,7 @@ from ntm_nwb.report.wording import counted, joined, percent, q_cell, sentence, s
 
 COLUMNS = ["topic", "reliable", "q", "units", "where", "codes for", "caution"]
 ADVICE = (
-    "Try more units (a wider --where), more windows, or another time scale (--bin; --baseline "
+    "Try more units (widen any --where), more windows, or another time scale (--bin; --baseline "
     "for slower states). Each further try is another test, so report them all."
 )
 
@@ -64,11 +64,12 @@ def describe(topics: Topics) -> list[str]:
         if len(flagged := topics.reliable[shares >= phrases.LARGE]):
             said.append(
                 f"Take care with {listed(topics, flagged)}: {what} alone explains "
-                f"{when(len(flagged) > 1, 'up to ')}{percent(np.nanmax(shares))} of the activation."
+                f"{when(len(flagged) > 1, 'up to ')}{percent(np.nanmax(shares))} of the variance."
             )
     if topics.has("planted_recovered"):
         recovered = topics["planted_recovered"]
-        said.append(f"{recovered.sum()} of {counted(len(recovered), 'planted group')} recovered.")
+        groups = counted(len(recovered), "planted group")
+        said.append(f"The analysis recovered {recovered.sum()} of {groups}.")
     return said
 
 
@@ -101,7 +102,7 @@ def _of_them(count: int, singular: str, plural: str) -> str:
 def _tuning(topics: Topics, label: Label) -> str:
     tuned = topics.tuned(label)
     if not len(tuned):
-        return f"No reliable topic is tuned to {label.name} (q < {topics.fdr:g})."
+        return f"No reliable topic was found to be tuned to {label.name} (q < {topics.fdr:g})."
     text = f"{_of_them(len(tuned), 'is', 'are')} tuned to {label.name} (q < {topics.fdr:g})"
     best = tuned[np.nan_to_num(label.r2[tuned]).argmax()]
     if np.isnan(label.r2[best]):
@@ -138,7 +139,8 @@ def _anatomy(topics: Topics) -> Iterator[str]:
         if not regions[topic] and len(areas := phrases.main_areas(topics, topic)) == 2:
             pairs.setdefault(joined(map(shorten, sorted(areas))), []).append(topic)
     for pair, these in list(pairs.items())[:3]:
-        parts.append(f"{listed(topics, these)} span{when(len(these) == 1, 's')} {pair}")
+        verb = "has" if len(these) == 1 else "have"
+        parts.append(f"{listed(topics, these)} {verb} members in both {pair}")
     if close := int((topics["depth_q"][topics.reliable] < topics.fitted_fdr).sum()):
         parts.append(f"{_of_them(close, 'is', 'are')} more compact along the probe than chance")
     if parts:

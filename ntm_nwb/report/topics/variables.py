@@ -32,7 +32,8 @@ class Variables:
         self.found.add(name)
         values = variable.transpose(*dims).to_numpy()
         if kind is float and values.dtype.kind == "f":
-            return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
+            finite = np.isfinite([values.min(), values.max()]).all()  # spares a large copy
+            return values if finite else np.where(np.isinf(values), np.nan, values)
         return values.astype(kind)
 
     def names(self, dim: str) -> np.ndarray:

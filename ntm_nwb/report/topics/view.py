@@ -23,7 +23,6 @@ _SHAPES: dict[tuple, str] = {
     (float, "topic", "area"): "region_share",
     (str, "topic", "rank"): "top_word",
     (float, "topic", "rank"): "top_word_weight",
-    (int, "topic", "rank"): "top_word_index",
     (int, "topic", "raster_row"): "raster_unit",
     (int, "spike"): "spike_topic spike_row",
     (float, "spike"): "spike_place",
@@ -32,7 +31,6 @@ _SHAPES: dict[tuple, str] = {
     (bool, "window"): "held_out",
     (str, "unit"): "unit_region unit_probe",
     (float, "unit"): "unit_depth unit_coupling",
-    (int, "word"): "word_unit",
     (float, "eigen_rank"): "eigenvalue eigenvalue_null",
     (str, "group"): "planted_as planted_found_as",
     (int, "group"): "planted_topic",
@@ -40,8 +38,10 @@ _SHAPES: dict[tuple, str] = {
     (float, "group"): "planted_error planted_precision planted_x planted_y",
     (int, "group", "unit"): "planted_member",
 }
-# The stored model, which is for ntm.transform and says nothing to a reader.
-_MODEL = re.compile(r"topic_word|word_frequency|signal_\w+|unit_(mean|dispersion)|encoder\d+_.*")
+# The stored model, which is for ntm.transform. The top words and the controls sum it up.
+_MODEL = re.compile(
+    r"topic_word|top_word_index|word_frequency|signal_\w+|unit_(mean|dispersion)|encoder\d+_.*"
+)
 
 
 class Topics:
@@ -58,8 +58,8 @@ class Topics:
         self.fdr = self.provenance.options.fdr
         self.fitted_fdr = self.provenance.origin.options.fdr  # for reliability and anatomy
         self.names = variables.names("topic")
-        self.reliable = np.flatnonzero(self["reliable"])
-        self.unreliable = np.flatnonzero(~self["reliable"])
+        self.reliable: np.ndarray = np.flatnonzero(self["reliable"])
+        self.unreliable: np.ndarray = np.flatnonzero(~self["reliable"])
         self.units, self.windows = len(self["unit_depth"]), len(self["start"])
         self.labels: list[Label] = read_labels(variables) if self else []
         self.regions = np.unique(self["unit_region"])

@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import StepPatch
 
-from ntm_nwb.report.canvas import WIDTH, Sheet, extent, name_axes, padded, strokes
+from ntm_nwb.report.canvas import WIDTH, Sheet, Style, extent, name_axes, padded, strokes
 from ntm_nwb.report.palette import FAINT, INK, MUTED
 from ntm_nwb.report.thinning import envelope
 from ntm_nwb.report.topics.view import Topics
-from ntm_nwb.report.wording import with_units
+from ntm_nwb.report.wording import shorten
 
 COLUMNS = 450
 RIGHT = WIDTH - 0.2
@@ -36,9 +36,9 @@ def over_time(sheet: Sheet, top: float, topics: Topics, topic: int) -> None:
     strokes(axes, middle, mean[:, None] * [0, 1], **style)
     if (windows := excerpt(topics, topic)) is not None:
         at = (start[windows][0] + stop[windows][-1]) / 2
-        marker = {"color": INK, "markersize": 4, "clip_on": False}
+        marker: Style = {"color": INK, "markersize": 4, "clip_on": False}
         axes.plot(at, 1.04, "v", transform=axes.get_xaxis_transform(), **marker)
-    name_axes(axes, title, topics.variables.units("activation"), 0.44)
+    name_axes(axes, title, _unit(topics), 0.44)
 
 
 def raster(
@@ -56,7 +56,7 @@ def raster(
     above.set(xlim=(edges[0], edges[-1]), ylim=padded(extent(values, 0)))
     above.xaxis.set_visible(False)
     above.spines["bottom"].set_visible(False)
-    name_axes(above, y=with_units(topics.variables.units("activation"), ""), gap=0.3)
+    name_axes(above, y=_unit(topics), gap=0.3)
 
     axes = sheet.panel(left, top + 0.56, RIGHT - left, height - 0.56)
     signs = topics["member"][topic, topics["raster_unit"][topic]]
@@ -76,12 +76,16 @@ def raster(
     name_axes(axes, title, "Units, by membership", 0.3)
 
 
+def _unit(topics: Topics) -> str:
+    return shorten(topics.variables.units("activation"), 8)
+
+
 def _name_rows(axes: Axes, signs: np.ndarray, height: float) -> None:
     axes.set_yticks([])
     for sign, name in ((1, "more"), (0, "others"), (-1, "less")):
         rows = np.flatnonzero(signs == sign)
         if len(rows) * height / len(signs) > 0.3:
-            style = {"rotation": 90, "rotation_mode": "anchor", "size": 7.5, "color": MUTED}
+            style: Style = {"rotation": 90, "rotation_mode": "anchor", "size": 7.5, "color": MUTED}
             at = axes.get_yaxis_transform()
             axes.text(-0.015, rows.mean(), name, ha="center", transform=at, **style)
     borders = np.flatnonzero(np.diff(signs))[:, None] + 0.5

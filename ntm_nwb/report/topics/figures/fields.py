@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from contourpy import contour_generator
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from ntm_nwb.report.canvas import Sheet, extent, name_axes, padded, strokes
+from ntm_nwb.report.canvas import Sheet, Style, extent, inches, name_axes, padded, strokes
 from ntm_nwb.report.palette import INK, MUTED, RULE
 from ntm_nwb.report.topics.figures import maps
 from ntm_nwb.report.topics.labels import Label
@@ -15,6 +14,7 @@ from ntm_nwb.report.topics.view import Topics
 from ntm_nwb.report.wording import shorten
 
 MOST_OUTLINES = 36
+DASHES = (0, (1.8, 1))
 
 
 def draw(sheet: Sheet, left: float, top: float, label: Label, topic: int) -> None:
@@ -38,29 +38,28 @@ def draw(sheet: Sheet, left: float, top: float, label: Label, topic: int) -> Non
         name_axes(bars, f"Response in the field ({shorten(label.units, 8) or 'a.u.'})")
 
 
-def outline(axes: Axes, mask: np.ndarray, colour: str, dashed: bool, inset: float = 0) -> None:
-    """Trace the cells of a mask (x, y). An ``inset`` keeps outlines that coincide visible."""
-    fine = 12
-    cells = np.pad(np.kron(mask, np.ones((fine, fine), bool)), 1)
-    for _ in range(round(inset * fine)):
-        cells[1:-1, 1:-1] &= cells[2:, 1:-1] & cells[:-2, 1:-1] & cells[1:-1, 2:] & cells[1:-1, :-2]
-    x, y = ((np.arange(size) - 0.5) / fine - 0.5 for size in cells.shape)
-    style = {"color": colour, "lw": 1.7, "ls": (0, (2, 1)) if dashed else "-", "clip_on": False}
-    for line in contour_generator(x, y, cells.T.astype(float)).lines(0.5):
-        axes.plot(*np.transpose(line), scalex=False, scaley=False, **style)
+def outline(axes: Axes, mask: np.ndarray, colour: str, dashed: bool, shift: float = 0) -> None:
+    """Trace the cells of a mask (x, y). A ``shift`` keeps outlines that coincide visible."""
+    framed, side = np.pad(mask, 1), np.array([0, 1])
+    upright = np.argwhere(np.diff(framed[:, 1:-1], axis=0)) - 0.5 + shift
+    level = np.argwhere(np.diff(framed[1:-1], axis=1)) - 0.5 + shift
+    x = np.vstack([upright[:, :1] + 0 * side, level[:, :1] + side])
+    y = np.vstack([upright[:, 1:] + side, level[:, 1:] + 0 * side])
+    style: Style = {"ls": DASHES} if dashed else {"solid_capstyle": "projecting"}
+    strokes(axes, x, y, color=colour, lw=1.6, clip_on=False, **style)
 
 
 def outlines(axes: Axes, topics: Topics, label: Label, chosen: Sequence[int]) -> None:
     """Each topic's outline in its colour, with its number beside it."""
     assert label.fields
     covered, named = np.zeros(label.windows.shape, int), np.empty((0, 2))
-    step = np.array(covered.shape) / (axes.bbox.size / axes.figure.dpi) * [0.2, 0.14]
+    step = np.array(covered.shape) / inches(axes) * [0.2, 0.14]
     for topic in chosen[:MOST_OUTLINES]:
         mask, colour = label.fields.mask[topic], topics.colour(topic)
         if not mask.any():
             continue
-        inset = min(covered[mask].max(), 2) / 6
-        outline(axes, mask, colour, label.field_sign(topic) < 0, inset)
+        shift = -0.12 * min(covered[mask].max(), 3)
+        outline(axes, mask, colour, label.field_sign(topic) < 0, shift)
         covered += mask
         cells = np.argwhere(mask)
         highest = cells[cells[:, 1] == cells[:, 1].max()]
@@ -69,7 +68,7 @@ def outlines(axes: Axes, topics: Topics, label: Label, chosen: Sequence[int]) ->
             at[0] += step[0] / 2
         named = np.vstack([named, at])
         text = shorten(topics.names[topic], 5)
-        axes.text(*at, text, color=colour, weight="bold", ha="center", va="center")
+        axes.text(at[0], at[1], text, color=colour, weight="bold", ha="center", va="center")
 
 
 def overlay(topics: Topics, label: Label) -> Sheet:
@@ -88,7 +87,7 @@ def overlay(topics: Topics, label: Label) -> Sheet:
     # Only the light end of the greys, so that the outlines stand out.
     maps.paint(second, baseline, colormaps["Greys"], (limits[0], 4 * limits[1] - 3 * limits[0]))
     outlines(second, topics, label, topics.with_field(label))
-    for place, (name, dashes) in enumerate((("fires more", "-"), ("fires less", (0, (2, 1))))):
+    for place, (name, dashes) in enumerate((("fires more", "-"), ("fires less", DASHES))):
         left = middle + 4.1 + 1.2 * place
         x, y = np.array([[left, left + 0.3]]), np.array([[sheet.get_figheight() - below]])
         at = sheet.dpi_scale_trans

@@ -19,15 +19,16 @@ def caption(topics: Topics, label: Label) -> str:
         f"Each is scaled to its own extreme, and faded if it is not tuned (q ≥ {topics.fdr:g}). "
         "For units that fire less in a topic, a high activation means fewer spikes."
     )
+    holes = when(np.isnan(label.mean).any(), " Grey values never occurred.")
     if len(label.axes) == 1:
         return (
             "Mean activation under each value. Tuned topics come first, in the order of their "
-            f"peaks. {scale}{when(np.isnan(label.mean).any(), ' Grey values never occurred.')}"
+            f"peaks. {scale}{holes}"
         )
     x, y = (shorten(axis.name) for axis in maps.flatten(label, 0)[1])
     return (
         f"Mean activation of each topic over {x} (across) and {y} (up)"
-        f"{when(len(label.axes) > 2, ', pooled over the rest')}. {scale}"
+        f"{when(len(label.axes) > 2, ', pooled over the rest')}. {scale}{holes}"
         + when(len(topics.reliable) > MOST_MAPS, f" Only the {MOST_MAPS} strongest are drawn.")
     )
 
@@ -82,5 +83,6 @@ def _maps(topics: Topics, label: Label) -> Sheet:
         axes.text(left + 0.14, top - 0.1, text, size=8, va="center")
         corners.append((left + 0.05, top - 0.1))
     colours = [topics.colour(topic) for topic in chosen]
-    axes.scatter(*np.transpose(corners), 36, colours, marker="s", lw=0)
+    x, y = np.transpose(corners)
+    axes.scatter(x, y, 36, colours, marker="s", lw=0)
     return sheet

@@ -6,18 +6,26 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis as Ruler
+from matplotlib.axis import YAxis
+from matplotlib.ticker import MaxNLocator
 
 from ntm_nwb.report.canvas import Sheet, name_axes
-from ntm_nwb.report.palette import RULE
 from ntm_nwb.report.topics.labels import Axis, Label
 
-SIGNED = colormaps["RdBu_r"].with_extremes(bad=RULE)
-PROBABILITY = colormaps["viridis"].with_extremes(bad=RULE)
+NEVER = "#b5b5b5"  # for values that never occurred; a lighter grey would pass for pale blue
+SIGNED = colormaps["RdBu_r"].with_extremes(bad=NEVER)
+PROBABILITY = colormaps["viridis"].with_extremes(bad=NEVER)
 
 
 def mark_values(ruler: Ruler, axis: Axis, inches: float) -> None:
     """As many ticks as fit along ``inches``, on a ruler that counts the steps of the axis."""
-    count, upright = len(axis.values), ruler.axis_name == "y"  # type: ignore[attr-defined]
+    count, upright = len(axis.values), isinstance(ruler, YAxis)
+    if axis.continuous and count > 1:
+        locator = MaxNLocator(int(np.clip(inches / 0.5, 3, 10)), steps=[1, 2, 5, 10])
+        low, high = axis.values[0], axis.values[-1]
+        values = [value for value in locator.tick_values(low, high) if low <= value <= high]
+        ruler.set_ticks(axis.place(np.array(values)), [_exact(value) for value in values])
+        return
     if axis.numeric:
         most, letters = min(int(inches / (0.4 if upright else 0.55)) + 1, 12), 0
     else:
@@ -25,6 +33,10 @@ def mark_values(ruler: Ruler, axis: Axis, inches: float) -> None:
         letters = 6 if upright else max(int(inches / min(most, count) / 0.068), 5)
     places = range(0, count, -(-count // most))
     ruler.set_ticks(places, [axis.text(place, letters) for place in places])
+
+
+def _exact(value: float) -> str:
+    return f"{value:.6g}".replace("-", "−")
 
 
 def frame(sheet: Sheet, box: tuple[float, float, float, float], x: Axis, y: Axis) -> Axes:
@@ -36,7 +48,7 @@ def frame(sheet: Sheet, box: tuple[float, float, float, float], x: Axis, y: Axis
     axes.set(xlim=(-0.5, len(x.values) - 0.5), ylim=(-0.5, len(y.values) - 0.5))
     mark_values(axes.xaxis, x, width)
     mark_values(axes.yaxis, y, height)
-    longest = max(len(y.text(place, 6)) for place in range(len(y.values)))
+    longest = max((len(tick.get_text()) for tick in axes.get_yticklabels()), default=0)
     name_axes(axes, x.title, y.title, min(0.14 + 0.065 * longest, 0.5))
     return axes
 

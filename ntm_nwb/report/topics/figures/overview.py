@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from ntm_nwb.report.canvas import Sheet, extent, name_axes, padded
+from ntm_nwb.report.canvas import Sheet, Style, extent, inches, name_axes, padded
 from ntm_nwb.report.palette import FAINT, INK, MUTED
 from ntm_nwb.report.thinning import extremes
 from ntm_nwb.report.topics.figures import maps, units
@@ -22,7 +22,7 @@ def rows_height(count: int) -> float:
 
 def name_rows(axes: Axes, topics: Topics, order: Sequence[int] | np.ndarray) -> None:
     """Each row's topic, by its colour and its number, to the left of an image."""
-    width, height = axes.bbox.size / axes.figure.dpi
+    width, height = inches(axes)
     at, rows = axes.get_yaxis_transform(), np.arange(len(order))
     size = min(6, 60 * height / len(order)) ** 2
     colours = [topics.colour(topic) for topic in order]
@@ -77,7 +77,7 @@ def controls(topics: Topics) -> Sheet:
         axes.set_xticks(named, [shorten(name, 4) for name in topics.names[chosen[named]]])
         name_axes(axes, "Topic", quantity)
         sheet.heading(left, 0.12, title)
-    usual = {"facecolors": "none", "edgecolors": MUTED, "lw": 0.7, "clip_on": False}
+    usual: Style = {"facecolors": "none", "edgecolors": MUTED, "lw": 0.7, "clip_on": False}
     axes.scatter(places, topics["stability"][chosen], 2.8 * size, **usual)
-    sheet.write(10.2, 0.12, "● words reordered    ○ usual runs", ha="right", size=8, color=MUTED)
+    sheet.write(10.2, 0.12, "● words reordered\u2003○ usual runs", ha="right", size=8, color=MUTED)
     return sheet

@@ -19,7 +19,7 @@ def draw(topics: Topics, topic: int) -> Sheet:
     sheet = Sheet.of(rows * ROW + TRACE * topics.has("activation"))
     name = f"Topic {shorten(topics.names[topic], 5)}"
     sheet.heading(
-        0.62, TOP - 0.25, f"{name}: {'units' if topic in topics.reliable else 'NOT RELIABLE'}"
+        0.62, TOP - 0.25, f"{name}: {'units' if topic in topics.reliable else 'not reliable'}"
     )
     if topics.has("membership"):
         units.draw(sheet, TOP, tuning.HEIGHT, topics, topic)

@@ -22,9 +22,11 @@ def draw(sheet: Sheet, left: float, top: float, topics: Topics, label: Label, to
         fields.draw(sheet, left, top, label, topic)
         return
     tuned = label.q[topic] < topics.fdr
-    verdict = "Tuning to" if tuned else "No tuning to"
+    verdict = "Tuning to" if tuned else "No clear tuning to"
     sheet.heading(
-        left, top - 0.25, f"{verdict} {shorten(label.name, 16)} ({q_text(label.q[topic])})"
+        left,
+        top - 0.25,
+        f"{verdict} {shorten(label.name, 20 if tuned else 14)} ({q_text(label.q[topic])})",
     )
     colour = topics.colour(topic) if tuned else FAINT
     if len(label.axes) > 1:
@@ -88,8 +90,9 @@ def _polar(sheet: Sheet, left: float, top: float, label: Label, topic: int, colo
     axes.set_xticks(np.arange(4) * np.pi / 2, [number(value) + degrees for value in quarters])
     rings = MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(low, high)
     axes.set_yticks([ring for ring in rings if low < ring < high - 0.1 * (high - low)])
-    # The radial numbers go opposite the peak.
-    axes.set_rlabel_position(np.degrees(angle[np.nan_to_num(mean).argmax()]) // 90 * 90 + 225)
+    diagonals = np.arange(45, 360, 90)
+    curve = np.interp(diagonals, np.degrees(angle), np.nan_to_num(mean), period=360)
+    axes.set_rlabel_position(diagonals[curve.argmin()])  # out of the curve's way
     axes.tick_params(pad=1)
     axes.grid(color=RULE, lw=0.6)
     axes.spines["polar"].set_color(RULE)
@@ -101,18 +104,20 @@ def _map(sheet: Sheet, left: float, top: float, label: Label, topic: int) -> Non
     """A third axis with few values gets a map for each. Any other is pooled."""
     values, kept = maps.flatten(label, topic)
     others = [place for place, axis in enumerate(label.axes) if all(axis is not k for k in kept)]
-    slices, title = {"": values}, with_units("Activation", label.units)
+    slices, title = [("", values)], with_units("Activation", label.units)
     if len(others) == 1 and len((third := label.axes[others[0]]).values) <= MOST_SLICES:
         layers = enumerate(np.moveaxis(label.mean[topic], others[0], 0))
-        slices = {f"{place}:{third.text(place, 9)}": layer for place, layer in layers}
+        slices = [(f"{shorten(third.name, 8)}:\n{third.text(at, 8)}", one) for at, one in layers]
     elif others:
-        title += f", over all {shorten(', '.join(label.axes[place].name for place in others), 14)}"
-    reach = maps.reach(label, topic, np.stack(list(slices.values())))
+        title += (
+            f", pooled over {shorten(', '.join(label.axes[place].name for place in others), 14)}"
+        )
+    reach = maps.reach(label, topic, np.stack([layer for _, layer in slices]))
     height, bottom = 2.05 / len(slices), top
-    for place, (name, layer) in enumerate(slices.items()):
+    for place, (name, layer) in enumerate(slices):
         axes = maps.frame(sheet, (left, bottom, WIDTH - 0.6 * bool(name), height - 0.06), *kept)
         maps.paint(axes, layer, maps.SIGNED, (-reach, reach))
         axes.xaxis.set_visible(place == len(slices) - 1)
-        axes.text(1.03, 0.5, name.partition(":")[2], va="center", size=8, transform=axes.transAxes)
+        axes.text(1.03, 0.5, name, va="center", size=8, transform=axes.transAxes)
         bottom += axes.bbox.height / sheet.dpi + 0.06
     sheet.key(left + 0.8, bottom + 0.48, maps.SIGNED, (-reach, reach), title)

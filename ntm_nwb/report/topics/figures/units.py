@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from ntm_nwb.report.canvas import Sheet, extent, name_axes, padded, strokes
+from ntm_nwb.report.canvas import Sheet, Style, extent, inches, name_axes, padded, strokes
 from ntm_nwb.report.palette import FAINT, INK, MUTED, UNKNOWN
 from ntm_nwb.report.topics.view import Topics
 from ntm_nwb.report.wording import shorten, with_units
@@ -26,7 +26,7 @@ def runs(names: np.ndarray) -> Iterator[tuple[str, float, float]]:
 
 def region_strip(axes: Axes, topics: Topics) -> None:
     """Name regions, and probes if there are several, below an x axis of units in their order."""
-    width, height = axes.bbox.size / axes.figure.dpi
+    width, height = inches(axes)
     order, row = topics.unit_order, 0.2 / height
     regions, probes = ([*runs(topics[name][order])] for name in ("unit_region", "unit_probe"))
     boxes = [
@@ -35,7 +35,7 @@ def region_strip(axes: Axes, topics: Topics) -> None:
     colours = [topics.region_colours[name] for name, _, _ in regions]
     strip = PolyCollection(boxes, facecolors=colours, transform=axes.transAxes, clip_on=False)
     axes.add_collection(strip, autolim=False)
-    style = {"ha": "center", "va": "center", "size": 8, "transform": axes.transAxes}
+    style: Style = {"ha": "center", "va": "center", "size": 8, "transform": axes.transAxes}
     for name, first, last in regions:
         letters = int((last - first) * width / 0.07)
         if name not in (UNKNOWN, "") and letters >= min(len(name), 6):

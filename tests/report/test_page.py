@@ -1,0 +1,90 @@
+import json
+
+import numpy as np
+import pytest
+
+import ntm_nwb as ntm
+from ntm_nwb.report.provenance import PAPER
+
+
+def test_page_needs_nothing_else_and_its_links_lead_somewhere(demo_page):
+    ids = demo_page.values("id")
+    assert len(ids) == len(set(ids))
+    for address in demo_page.values("href") + demo_page.values("src"):
+        assert address.startswith("data:") or address.removeprefix("#") in ids
+    assert "<script" not in demo_page.html
+    assert len(demo_page.html) < 4e6
+
+
+def test_reliable_topics_are_drawn_and_the_others_set_apart(demo, demo_page):
+    drawn = {f"topic_{topic}" for topic in demo["topic"].values[demo["reliable"].values]}
+    common = {"planted", "membership", "tuning_x_y", "eigenvalues", "fields_x_y", "controls"}
+    assert set(demo_page.figures) == drawn | common  # so nothing is plotted a second time
+    assert f"{int((~demo['reliable']).sum())} topic" in demo_page.text.split("Not reliable")[-1]
+
+
+def test_methods_come_from_the_provenance(demo_page):
+    for words in ("in 4 runs", "block-bootstrap", "K-means", "alpha = ", "Blei et al., 2003"):
+        assert words in demo_page.text
+    assert "claims are made at q < 0.02" in demo_page.text
+    assert "q < 0.05" not in demo_page.text
+    assert "from one window (167 ms) up to about 60 s" in demo_page.text
+
+
+def test_downloads_hold_the_results_numbers(demo, demo_page):
+    topics, units = demo_page.table("topics.csv"), demo_page.table("membership.csv")
+    np.testing.assert_allclose(topics["field_x_y_q"], demo["field_x_y_q"])
+    assert units["region"].tolist() == demo["unit_region"].values.tolist()
+    np.testing.assert_allclose(units["depth"], demo["unit_depth"])
+    np.testing.assert_allclose(units["topic_3"], demo["membership"][3], atol=0.006)
+    words = demo_page.table("top_words.csv").query("topic == 2")["word"]
+    assert words.tolist() == demo["top_word"].values[2].tolist()
+    curves = demo_page.table("tuning_x_y.csv").set_index(["topic", "x", "y"])["mean"].to_xarray()
+    np.testing.assert_allclose(curves, demo["tuning_x_y"], atol=1e-4)
+
+
+def test_a_saved_result_gives_the_same_page(report, one_field, tmp_path):
+    saved = ntm.load(ntm.save(one_field, tmp_path / "result.nwb"))
+    assert report(saved).html == report(one_field).html
+
+
+def test_several_results_share_references_and_region_colours(report, one_field):
+    cortex = one_field.isel(unit=one_field["unit_region"].values == "VIS")
+    page = report({"whole": one_field, "cortex only": cortex})
+    assert "cortex only" in page.text
+    assert page.text.count("Findings") == 4  # in the contents, and as headings
+    assert page.text.count(PAPER) == 1
+    strip = {element.get("style") for element in page.figures["membership"].iter()}
+    assert "fill: #ffaabb" in strip  # the third colour, as in the result with three regions
+
+
+def test_selection_and_notes_are_stated(report, one_field):
+    provenance = json.loads(one_field.attrs["provenance"])
+    provenance["options"]["where"], provenance["source"]["units"] = ["depth>100"], 400
+    provenance["notes"] = ["7 spikes were odd."]
+    text = report(one_field.assign_attrs(provenance=json.dumps(provenance))).text
+    assert "367 of 400. The selection depth>100 excluded 33 units." in text
+    assert "7 spikes were odd." in text
+
+
+def test_without_a_reliable_topic_nothing_is_claimed(report, demo):
+    page = report(demo.drop_dims("group").assign(reliable=demo["reliable"] & False))
+    assert "No reliable topic was found" in page.text
+    assert "--bin" in page.text
+    assert set(page.figures) == {"eigenvalues"}
+    assert "field at" not in page.text
+
+
+def test_applied_topics_say_where_they_were_tested(report, simulation, one_field):
+    page = report(ntm.transform(one_field, simulation.recording, bin=0.5))
+    assert "that test was not repeated here" in page.text
+    assert "in 4 runs" in page.text
+    assert "of 500 ms, tiling the observed time" in page.text
+    assert len(page.figures) == 2
+
+
+@pytest.mark.parametrize("results", [{}, "result.nwb", {"topics": np.zeros(3)}])
+def test_what_is_no_result_is_refused(results, tmp_path):
+    with pytest.raises(ntm.NtmError, match="result"):
+        ntm.write_report(results, tmp_path / "page.html")
+    assert not list(tmp_path.iterdir())
