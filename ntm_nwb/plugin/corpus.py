@@ -31,9 +31,8 @@ class Corpus:
         self._residuals, self._spectrum = residuals, spectrum
         self.shape = (sum(block.shape[0] for block in self.blocks), len(sign))
         self.weights = np.ones(self.shape[0], np.float32)  # how often each document counts
-        self.frequency = sum(block.sum(0, dtype=np.float64) for block in self.blocks) + np.zeros(
-            len(sign)
-        )
+        self.frequency = np.array([block.sum(0) for block in self.blocks], np.float64).sum(0)
+        self.lengths = np.concatenate([block.sum(1) for block in self.blocks])
         self.topics = 0  # how many the runs will be asked for
         self.kept: dict[str, Any] = {}
 

@@ -81,6 +81,10 @@ class Registry:
         own = [name for name in cls.model_fields if prefix + name in keywords]
         return cls.parse({name: keywords.pop(prefix + name) for name in own}, prefix)
 
+    def restore(self, record: Mapping[str, Any]) -> Any:
+        """The plugin that ``describe`` gave this record of."""
+        return self.get(record["kind"], record["name"]).plugin.parse(record["parameters"])
+
     def describe(self, plugin: Plugin) -> dict[str, Any]:
         """What the provenance keeps of a plugin, installed or not."""
         cls = type(plugin)

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from ntm_nwb.recording.gain import gain_weights
 from ntm_nwb.recording.tally import Tally
 
 PRIOR_SPIKES = 3.0  # pulls the running rate of a quiet unit towards its mean
 NOISE_FLOOR = 0.05  # spikes; keeps one spike of a quiet unit from counting as many SD
 MOST_SD = 8.0  # a burst or an artefact counts no more than this
-FEWEST_FOR_GAIN = 30  # units; among fewer, a gain cannot be told from a group
+PRIOR_COUPLING = 10.0  # pulls each unit's coupling towards 1, with an SD of about 0.3
 
 
 class Rates(NamedTuple):
@@ -19,7 +20,8 @@ class Rates(NamedTuple):
 
     mean: np.ndarray  # per second
     dispersion: np.ndarray  # variance over expectation; 1 for Poisson
-    coupling: np.ndarray  # share of the population's gain that is taken out, 0 to 1
+    coupling: np.ndarray  # how strongly it follows the population's gain; 0 if there is none
+    gain_weight: np.ndarray  # of its counts, in that gain
 
 
 class Block(NamedTuple):
@@ -50,11 +52,10 @@ class Expectation:
         if baseline is not None:
             self.cell, self.rate = _running_rate(tally, rates.mean, baseline)
         self.gain = np.ones(self.windows, np.float32)
-        if rates.coupling.any():
-            weight = (rates.coupling > 0) / rates.dispersion
+        if rates.gain_weight.any():
             for rows in tally.blocks():
-                own = self.own(rows) @ weight
-                self.gain[rows] = (tally.counts[rows] @ weight + 1) / (own + 1)
+                own = self.own(rows) @ rates.gain_weight
+                self.gain[rows] = (tally.counts[rows] @ rates.gain_weight + 1) / (own + 1)
 
     def own(self, rows: slice) -> np.ndarray:
         """Expected counts without the gain."""
@@ -64,7 +65,7 @@ class Expectation:
         scale = 1 / self.rates.dispersion
         expected = self.own(rows) * scale
         if self.rates.coupling.any():
-            expected *= 1 + (self.gain[rows, None] - 1) * self.rates.coupling
+            expected *= np.maximum(1 + (self.gain[rows, None] - 1) * self.rates.coupling, 0.1)
         sd = np.sqrt(expected + NOISE_FLOOR * scale)
         observed = np.minimum(self.tally.counts[rows] * scale, expected + MOST_SD * sd)
         return Block(rows, observed.astype(np.float32, copy=False), expected, sd)
@@ -79,19 +80,22 @@ class Expectation:
 
     def without_gain(self) -> "Expectation":
         """Against the stored means alone, so that no column depends on another."""
-        rates = self.rates._replace(coupling=np.zeros_like(self.rates.coupling))
-        return Expectation(self.tally, rates, None)
+        none = np.zeros_like(self.rates.coupling)
+        return Expectation(self.tally, self.rates._replace(coupling=none, gain_weight=none), None)
 
 
-def fit_rates(tally: Tally, baseline: float, coupling: np.ndarray | None = None) -> Rates:
-    """Learn each column's mean and dispersion and, unless it is given, the coupling."""
+def fit_rates(tally: Tally, baseline: float, units: int | None = None) -> Rates:
+    """Learn the rates. Only the first ``units`` columns, by default all, have a gain."""
     exposure = tally.exposure
     seconds = exposure.seconds.sum(0, dtype=np.float64)[exposure.pattern]
     mean = (tally.counts.sum(0, dtype=np.float64) / np.maximum(seconds, 1e-9)).astype(np.float32)
-    rates = Rates(mean, np.ones_like(mean), np.zeros_like(mean))
-    if coupling is None:
-        coupling = np.full_like(mean, _shared_gain(Expectation(tally, rates, baseline)))
-    rates = rates._replace(coupling=coupling)
+    rates = Rates(mean, np.ones_like(mean), np.zeros_like(mean), np.zeros_like(mean))
+    spiking = slice(units)
+    plain = Expectation(tally, rates, baseline)
+    counts = ((tally.counts[rows, spiking], plain.own(rows)[:, spiking]) for rows in tally.blocks())
+    rates.gain_weight[spiking] = gain_weights(counts, mean[spiking])
+    if rates.gain_weight.any():
+        rates.coupling[spiking] = _coupling(Expectation(tally, rates, baseline))[spiking]
     # Where the expectation is tiny, residuals vary less than 1 by design.
     found, poisson = np.zeros((2, len(mean)))
     for block in Expectation(tally, rates, baseline):
@@ -99,6 +103,16 @@ def fit_rates(tally: Tally, baseline: float, coupling: np.ndarray | None = None)
         poisson += (block.expected / np.square(block.sd)).sum(0)
     dispersion = ((found + 1) / (poisson + 1)).clip(0.5)
     return rates._replace(dispersion=dispersion.astype(np.float32))
+
+
+def _coupling(model: Expectation) -> np.ndarray:
+    """The slope of each column's relative rate on the gain."""
+    along, variance = np.full((2, model.columns), PRIOR_COUPLING)
+    for rows in model.tally.blocks():
+        own, change = model.own(rows), model.gain[rows] - 1
+        along += change @ (model.tally.counts[rows] - own)
+        variance += np.square(change) @ own
+    return (along / variance).clip(0, 3)
 
 
 def _running_rate(tally: Tally, mean: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
@@ -121,29 +135,3 @@ def _running_rate(tally: Tally, mean: np.ndarray, span: float) -> tuple[np.ndarr
 
     relative = (around(spikes) + PRIOR_SPIKES) / (around(seconds) * mean + PRIOR_SPIKES)
     return cell, (mean * relative).astype(np.float32)
-
-
-def _shared_gain(plain: Expectation) -> float:
-    """How much of the population's ups and downs is a gain that nearly all units follow.
-
-    A large group also moves the population's rate, and dividing by that would turn its rise
-    into everyone else's fall. A gain makes all pairs of units covary, a group only some.
-    """
-    busiest = np.argsort(-plain.rates.mean, kind="stable")[:200]
-    busiest = busiest[plain.rates.mean[busiest] > 0]
-    if len(busiest) < FEWEST_FOR_GAIN:
-        return 0.0
-    products, weights = np.zeros((2, len(busiest), len(busiest)))
-    for block in plain:
-        surplus, expected = (
-            (block.observed - block.expected)[:, busiest],
-            block.expected[:, busiest],
-        )
-        products += surplus.T @ surplus
-        weights += expected.T @ expected
-    pairs = np.triu(weights > 0, 1)
-    covariance, weight = products[pairs] / weights[pairs], weights[pairs]
-    if not pairs.any() or (average := np.average(covariance, weights=weight)) <= 0:
-        return 0.0
-    low = np.quantile(covariance, 1 / 3, weights=weight, method="inverted_cdf")
-    return float(np.clip(4 * low / average - 0.5, 0, 1))

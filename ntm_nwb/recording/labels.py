@@ -164,8 +164,8 @@ def _label(
         if scale.period and scale.name.lower() not in periods
     ]
     if not known.all():
-        rows = f"rows of {table}" if table else "samples"
-        notes.append(f"{(~known).sum():,} {rows} have no {' or '.join(columns)}; unlabelled.")
+        rows = f"Rows of {table}" if table else "Samples"
+        notes.append(f"{rows} without a value of {' or '.join(columns)}: {(~known).sum():,}.")
     return Label(scales, share, notes=tuple(notes))
 
 

@@ -198,8 +198,9 @@ class Recording:
 
     def labelled(self, values: Any, windows: Windows) -> xr.DataArray:
         """Put the coordinates of windows and units on a (window, unit) array."""
-        coords = {**self.units.coords, **windows.coords}
-        return xr.DataArray(values, coords, ("window", "unit"))
+        return xr.DataArray(values, self.units.coords, ("window", "unit")).assign_coords(
+            windows.coords
+        )
 
     def observed_seconds(self, windows: Windows) -> Exposure:
         """The exposure in compact form."""

@@ -60,12 +60,12 @@ def repair(times: np.ndarray, repairs: Counter[str]) -> tuple[np.ndarray, bool]:
     """One unit's times, finite and sorted, and whether its clock restarts."""
     finite = np.isfinite(times)
     if not finite.all():
-        repairs["NaN spike times were dropped"] += int((~finite).sum())
+        repairs["NaN spike times dropped"] += int((~finite).sum())
         times = times[finite]
     steps = np.diff(times)
     restarts = False
     if (steps < 0).any():
-        repairs["spike times were out of order and were sorted"] += int((steps < 0).sum())
+        repairs["Spike times out of order, sorted"] += int((steps < 0).sum())
         # After a restart much of the train runs behind times that it has already passed. The
         # running maximum ignores lone spikes that were merely stored too early.
         passed = np.maximum.accumulate(np.minimum(times[:-1], times[1:]))
@@ -73,5 +73,5 @@ def repair(times: np.ndarray, repairs: Counter[str]) -> tuple[np.ndarray, bool]:
         restarts = bool(behind.sum() > max(10, 0.1 * len(times)))
         times = np.sort(times)
         steps = np.diff(times)
-    repairs["repeated spike times were kept"] += int((steps == 0).sum())
+    repairs["Repeated spike times, kept"] += int((steps == 0).sum())
     return times, restarts

@@ -71,9 +71,7 @@ def _read_block(read: Reader, first: int, last: int, invalid: np.ndarray) -> tup
         if key not in valid:
             valid[key] = intervals.subtract(intervals.union(spans), invalid)
         kept = within(times, valid[key])
-        survey.repairs["spikes lay outside observed time and were left out"] += len(times) - len(
-            kept
-        )
+        survey.repairs["Spikes left out for lying outside observed time"] += len(times) - len(kept)
         survey.spikes.append(len(kept))
         survey.restarts.append(restarts)
         survey.observed.append(valid[key])
@@ -101,7 +99,7 @@ def _merge(parts: tuple[Survey, ...]) -> Survey:
         whole.repairs += part.repairs
         whole.whole_numbers &= part.whole_numbers
     whole.busy = intervals.union(np.vstack([whole.busy, *(part.busy for part in parts)]))
-    whole.notes = [f"{count:,} {what}." for what, count in whole.repairs.items()]
+    whole.notes = [f"{what}: {count:,}." for what, count in whole.repairs.items()]
     return whole
 
 
@@ -139,6 +137,6 @@ def _infer_observed(survey: Survey, invalid: np.ndarray) -> None:
             partial += 1
     if partial:
         survey.notes.append(
-            f"{partial:,} busy units start late or stop for good; their silence counts as "
-            "unobserved."
+            "Busy units that start late or stop for good, and count as unobserved while silent: "
+            f"{partial:,}."
         )

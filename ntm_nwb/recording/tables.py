@@ -77,4 +77,5 @@ def typed(values: np.ndarray) -> np.ndarray:
     if (numbers.notna() | missing).all():
         return numbers.to_numpy(np.float64)
     # Among words, "none" is a value like any other: no stimulus, no reward.
-    return np.where(missing & (text.str.lower() != "none") | pd.isna(values), None, text)  # type: ignore[call-overload]
+    missing = missing & (text.str.lower() != "none") | pd.isna(values)
+    return text.mask(missing, None).to_numpy(object)

@@ -102,13 +102,15 @@ def cut_table(table: Table, cut: Cut) -> Windows:
         )
     notes = []
     if not usable.all():
-        notes.append(f"{(~usable).sum():,} rows of {table.name} have no usable times; left out.")
+        notes.append(
+            f"Rows of {table.name} left out for lack of usable times: {(~usable).sum():,}."
+        )
     overlong = usable & (stop - start > OVERLONG * np.median((stop - start)[usable]))
     if cut.bin is None and overlong.any():
         usable &= ~overlong
         notes.append(
-            f"{overlong.sum():,} rows of {table.name} are over {OVERLONG} times the usual "
-            "length; left out."
+            f"Rows of {table.name} left out for being over {OVERLONG} times the usual length: "
+            f"{overlong.sum():,}."
         )
     edges, interval = np.unique(np.column_stack([start, stop])[usable], axis=0, return_inverse=True)
     made_by = (np.ones(usable.sum()), (interval.ravel(), np.flatnonzero(usable)))

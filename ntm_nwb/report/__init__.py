@@ -14,7 +14,9 @@ from ntm_nwb.report.topics.summary import findings, topic_table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["findings", "plot", "topic_table", "write_report"]
+__all__ = ["findings", "is_report", "plot", "topic_table", "write_file_report", "write_report"]
+
+MARK = b'<meta name="generator" content="ntm_nwb">'
 
 
 def write_report(results: Mapping[str, xr.Dataset] | xr.Dataset, path: str | PathLike[str]) -> Path:
@@ -27,6 +29,22 @@ def write_report(results: Mapping[str, xr.Dataset] | xr.Dataset, path: str | Pat
         raise NtmError("there is no result to report.\nGive one that an analysis returned.")
     named = {str(name): _checked(result) for name, result in results.items()}
     return store.write_text(path, render(named))
+
+
+def write_file_report(results: str | PathLike[str], path: str | PathLike[str]) -> None:
+    """Write the page of every result in a file."""
+    from ntm_nwb.report.page import render
+
+    # Reading under the page's lock lets the last of two writers cover both results.
+    with store.atomic_write(path) as temporary:
+        temporary.write_text(render(store.load(results)), encoding="utf-8")
+
+
+def is_report(path: Path) -> bool:
+    """Whether replacing this file with a report would lose nothing."""
+    with path.expanduser().open("rb") as file:
+        head = file.read(500)
+    return MARK in head or not head
 
 
 def plot(result: xr.Dataset, topics: int | Iterable[int] | None = None) -> dict[str, "Figure"]:

@@ -56,9 +56,7 @@ def compare(truth: xr.Dataset, result: xr.Dataset) -> xr.Dataset:
         "planted_error",
         "planted_recovered",
     ]
-    columns = {
-        name: ("group", list(column)) for name, column in zip(names, zip(*rows), strict=True)
-    }  # noqa: B905
+    columns = {name: ("group", [row[place] for row in rows]) for place, name in enumerate(names)}
     return xr.Dataset(
         columns
         | {

@@ -61,7 +61,7 @@ def sparse_noise(*, windows: int = 10_000, seed: int = 0) -> Simulation:
         if np.isnan(group.field[0]):
             drive[:, place] = rng.random(windows) < 0.06
         else:
-            near = np.exp(-(np.square(x - group.field[0]) + np.square(y - group.field[1])) / 1.6)
+            near = np.exp(-(np.square(x - group.field[0]) + np.square(y - group.field[1])) / 3.0)
             drive[:, place] = (near * (black | (not group.black_only))).sum(1).clip(max=1)
         if group.boost < 0:  # only units that fire can be seen to stop
             rate[member[place] > 0] += 10

@@ -43,7 +43,7 @@ def unit_table(
         joined[column]  # names the choices if there is no such column
     used = {}
     for role, aliases in ALIASES.items():
-        present = [name for alias in aliases if (name := find(alias, origin))]
+        present = [match for alias in aliases if (match := find(alias, origin))]
         present.sort(key=lambda name: origin[name].startswith("electrodes"))
         if found := find(chosen[role], origin) if role in chosen else next(iter(present), None):
             readers[role], used[role] = joined.readers[found], origin[found]

@@ -12,7 +12,7 @@ FEWEST = 3  # members, below which no place is tested
 def regions(
     member: np.ndarray, region: np.ndarray, rate: np.ndarray, fdr: float, rng: np.random.Generator
 ) -> xr.Dataset:
-    """The share of each topic's members (topic, unit) in each area, and its region if it has one."""
+    """The share of each topic's members (topic, unit) in each area, and its region if any."""
     areas, area = np.unique(region, return_inverse=True)
     counts = np.array([np.bincount(area[row], minlength=len(areas)) for row in member])
     drawn = _draws(_rate_class(rate), rng)

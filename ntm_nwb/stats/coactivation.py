@@ -14,15 +14,17 @@ from ntm_nwb.stats.significance import blockwise_p
 
 
 def joint_moments(residuals: np.ndarray, filters: np.ndarray) -> np.ndarray:
-    """Summed products of two and of three *different* signals under each filter: (2, topic).
+    """Under each filter, the summed squares of single signals, and the summed products of two
+    and of three *different* signals: (3, topic).
 
-    Both are zero on average for independent signals, however skewed each is.
+    The products are zero on average for independent signals, however skewed each is.
     """
     squares = np.square(residuals)
     series, alone = residuals @ filters.T, squares @ np.square(filters).T
     cubes = filters**3 @ (squares * residuals).sum(0)
     pairs = np.square(series) - alone
-    return np.stack([pairs.sum(0), (series * (pairs - 2 * alone)).sum(0) + 2 * cubes])
+    triples = (series * (pairs - 2 * alone)).sum(0) + 2 * cubes
+    return np.stack([alone.sum(0), pairs.sum(0), triples])
 
 
 def block_scores(
@@ -36,10 +38,15 @@ def block_scores(
     scores = []
     for rows in map(slice, borders[:-1], borders[1:]):
         whole = model.block(rows).residuals
-        parts = np.array_split(whole, max(len(whole) // stretch, 1))
-        fast = np.vstack([part - part.mean(0) for part in parts])
+        fast = fast_changes(whole, stretch)
         scores.append([joint_moments(fast, filters), joint_moments(whole, filters)])
     return np.moveaxis(np.array(scores, np.float64), 0, 2)
+
+
+def fast_changes(residuals: np.ndarray, stretch: int) -> np.ndarray:
+    """Residuals (window, signal) less their mean over each ``stretch`` of windows."""
+    parts = np.array_split(residuals, max(len(residuals) // stretch, 1))
+    return np.vstack([part - part.mean(0) for part in parts])
 
 
 def slow_changes(residuals: Residuals, stretch: int) -> np.ndarray:
@@ -61,9 +68,12 @@ def ceiling(changes: np.ndarray) -> float:
     return float(svds(changes, 1, v0=start, tol=1e-2, return_singular_vectors=False)[0] ** 2)
 
 
-def reliability_p(scores: np.ndarray, skew: np.ndarray, slow: np.ndarray, ceilings: np.ndarray) -> np.ndarray:
+def reliability_p(
+    scores: np.ndarray, credit: np.ndarray, skew: np.ndarray, slow: np.ndarray, ceilings: np.ndarray
+) -> np.ndarray:
     """p for each topic. ``scores`` stacks ``block_scores`` of real and shifted held-out data.
 
+    ``credit`` is the share of single variance that does not count as noise, and
     ``skew`` is the ratio of triples to pairs in the training data.
     A topic passes on its fast co-activation. Or it passes on all of it, if its ``slow`` variance
     also beats the ``ceilings`` of shifted training data, which no fit to drift can do.
@@ -72,8 +82,9 @@ def reliability_p(scores: np.ndarray, skew: np.ndarray, slow: np.ndarray, ceilin
         ceilings.std(ddof=1) * np.sqrt(1 + 1 / len(ceilings)), 0.02 * ceilings.mean(), 1e-9
     )
     beats_drift = student.sf((slow - ceilings.mean()) / spread, len(ceilings) - 1)
-    slow_p = np.maximum(blockwise_p(scores[:, 1, 0]), beats_drift)
-    pairs, triples = scores[:, 0, 0], scores[:, 0, 1]
+    slow_p = np.maximum(blockwise_p(scores[:, 1, 1]), beats_drift)
+    pairs, triples = scores[:, 0, 1].copy(), scores[:, 0, 2]
+    pairs[0] += credit * scores[0, 0, 0]
     # A group that is rarely on shows most in its triples; their weight is that of the likelihood
     # ratio's expansion. Its pairs must agree, or the remains of a stronger group could pass.
     fast_p = blockwise_p(pairs + skew.clip(-2, 2) / 3 * triples)

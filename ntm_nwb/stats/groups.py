@@ -34,7 +34,7 @@ class Groups(NamedTuple):
 
 
 def first_guess(activation: np.ndarray, upward: np.ndarray) -> np.ndarray:
-    """On-states (window, topic): the highest activations or, unless ``upward``, all but the lowest."""
+    """On-states (window, topic): the highest activations if ``upward``, else all but the lowest."""
     signed = np.where(upward, activation, -activation)
     rare = signed > np.quantile(signed, 0.92, axis=0)
     return np.where(upward, rare, ~rare).astype(np.float32)
@@ -51,7 +51,7 @@ def leans_upward(model: Expectation, weights: np.ndarray) -> np.ndarray:
         joint += np.power(residuals @ weights.T, 3).sum(0)
         alone += (residuals * residuals * residuals).sum(0)
     # Weak groups say little either way, and groups that are rarely on are the usual kind.
-    return joint - weights**3 @ alone > -2 * np.sqrt(6 * model.windows)
+    return joint - weights**3 @ alone > -2 * np.sqrt(6 * model.windows) - 0.05 * model.windows
 
 
 def refine(model: Expectation, states: np.ndarray, rounds: int) -> Groups:
@@ -73,15 +73,37 @@ def infer_states(model: Expectation, groups: Groups) -> np.ndarray:
     # What one group adds to the log odds of another, through the signals that they share.
     crosstalk = (change * groups.level) @ weight.T
     np.fill_diagonal(crosstalk, 0)
-    parts = []
-    for block in model:
-        alone = block.observed @ weight.T - block.expected @ change.T + logit(groups.share)
-        size = block.expected.sum(1, keepdims=True) / groups.level.sum()
-        states = expit(alone)
-        for step in (0.5, 0.5, 0.5, 1.0):
-            states += step * (expit(alone - size * ((states - groups.share) @ crosstalk)) - states)
-        parts.append(states)
-    return np.vstack(parts).astype(np.float32)
+    parts = [
+        (observed @ weight.T - expected @ change.T, expected.sum(1, keepdims=True))
+        for _, observed, expected, _ in model
+    ]
+    evidence, size = map(np.vstack, zip(*parts, strict=True))
+    size /= groups.level.sum()
+
+    def unexplained(states: np.ndarray) -> np.ndarray:
+        return evidence - size * ((states - groups.share) @ crosstalk)
+
+    def settle(prior: np.ndarray) -> np.ndarray:
+        states = expit(evidence + prior)
+        for step in (0.5, 0.5, 1.0):
+            states += step * (expit(unexplained(states) + prior) - states)
+        return states
+
+    alone = unexplained(settle(logit(groups.share)))
+    return settle(_prior_from_neighbours(alone, groups)).astype(np.float32)
+
+
+def _prior_from_neighbours(evidence: np.ndarray, groups: Groups) -> np.ndarray:
+    """Log odds of being on: a group that tends to stay on borrows from the windows around."""
+    from ntm_nwb.stats import _kernels
+
+    centred = evidence - evidence.mean(0)
+    step = ((groups.on - groups.off) * groups.level * groups.weight).sum(1)
+    variance = groups.share * (1 - groups.share) * np.square(step)
+    persistence = (centred[1:] * centred[:-1]).mean(0) / variance.clip(1e-9)
+    ratio = np.exp(evidence.clip(-30, 30), dtype=np.float64)
+    share, stay = groups.share.astype(np.float64), persistence.clip(0, 0.97).astype(np.float64)
+    return np.log(_kernels.neighbours(ratio, share, stay), dtype=np.float32)
 
 
 def _fit_groups(model: Expectation, states: np.ndarray) -> Groups:
@@ -155,5 +177,5 @@ def members(z: np.ndarray) -> np.ndarray:
     size = np.abs(z)
     chance = -ndtri(0.025 / z.shape[1])
     # With enough data nearly every unit differs from zero.
-    leading = np.sort(size, axis=1)[:, -min(3, z.shape[1])]
+    leading = np.sqrt((size**4).sum(1) / np.square(size).sum(1).clip(1e-9))
     return (np.sign(z) * (size > np.maximum(chance, 0.2 * leading)[:, None])).astype(np.int8)

@@ -56,5 +56,5 @@ def topic_count(values: np.ndarray, null: np.ndarray, total: float, signals: int
     bound = null.mean(0) + 2 * null.std(0, ddof=1) + 1e-4
     rank = np.arange(len(values))
     left = (total - np.cumsum(values) + values) / (signals - rank) / (total / signals)
-    generous, strict = (np.argmin(np.r_[values > edge, False]) for edge in (bound, bound[0] * left))
-    return int(min(generous + SPARE, max(strict + max(2 * SPARE, strict // 2), USUAL)))
+    generous, strict = (int(np.cumprod(values > edge).sum()) for edge in (bound, bound[0] * left))
+    return min(generous + SPARE, max(strict + max(2 * SPARE, strict // 2), USUAL))

@@ -48,17 +48,20 @@ def tuning_tests(series: np.ndarray, share: sparse.csr_array, seed: list[int]) -
     variance = series.var(0) * len(series) + 1e-12
     # Changes slower than a piece cannot be told from elapsed time, by any null.
     series -= uniform_filter1d(series, max(2 * len(series) // PIECES, 8), axis=0)
-    series -= series.mean(0)
+    # Following how many values hold at once, as squares on a screen, is no tuning to any of them.
+    basis = np.column_stack([np.ones(len(series)), share.sum(1)[labelled]])
+    series -= basis @ np.linalg.lstsq(basis, series, rcond=1e-6)[0]
     inputs = shared(series), shared(by_value)
     nulls = [dask.delayed(_shuffled)(*inputs, [*seed, task]) for task in range(TASKS)]
     return dask.delayed(_tests)(_statistics(series, by_value), nulls, variance)
 
 
 def member_series(plain: Expectation, member: np.ndarray, share: sparse.csr_array) -> np.ndarray:
-    """Summed residuals (window, topic) of each topic's members, less their most tuned third.
+    """Each topic's members, less their most tuned third: their sum, and the most tuned one left.
 
     An activation can inherit tuning from another group, through units that the two share or
-    through the population's gain. This series cannot, so a topic is tuned only if it is too.
+    through the population's gain. These series (2, window, topic) cannot, so a topic is tuned
+    only if one of them is too.
     """
     by_value = _by_value(share).tocsc()
     sums, total = np.zeros((by_value.shape[0], plain.columns)), np.zeros(plain.columns)
@@ -68,12 +71,12 @@ def member_series(plain: Expectation, member: np.ndarray, share: sparse.csr_arra
         sums += by_value[:, block.rows] @ residuals
         total += labelled[block.rows] @ residuals
     strength = np.square(sums - np.outer(by_value.sum(1), total / labelled.sum())).sum(0)
-    weights = np.zeros(member.shape, np.float32)
+    weights = np.zeros((2, *member.shape), np.float32)
     for topic, signs in enumerate(member):
         units = np.flatnonzero(signs)
         kept = units[np.argsort(strength[units])][: len(units) - len(units) // 3]
-        weights[topic, kept] = signs[kept]
-    return plain.project(weights.T)
+        weights[0, topic, kept], weights[1, topic, kept[-1:]] = signs[kept], 1
+    return np.stack(np.hsplit(plain.project(weights.reshape(-1, plain.columns).T), 2))
 
 
 def _by_value(share: sparse.csr_array) -> sparse.csr_array:

@@ -1,5 +1,6 @@
 """Load results with h5py, which is many times quicker than building pynwb's objects."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import h5py
@@ -38,3 +39,10 @@ def _array(group: h5py.Group) -> Array:
     values = Encoded(data, fields["encoding"], fields["original_dtype"], fields.get("parameters"))
     dims, shape = tuple(fields.get("dims", ())), tuple(fields.get("original_shape", ()))
     return Array(fields["variable"], fields["role"], dims, shape, fields.get("attrs"), values)
+
+
+def holds_only_results(path: AnyPath) -> bool:
+    """Whether this is a result file, and so no source."""
+    with suppress(OSError), h5py.File(path, "r") as file:
+        return layout.MARKER in file
+    return False

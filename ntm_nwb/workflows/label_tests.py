@@ -30,20 +30,20 @@ def describe_labels(
     activation = result["activation"].values
     for label in request.labels:
         with stage(f"Testing {label.name}"):
-            members = member_series(plain, result["member"].values, label.share)
-            series = [activation, members]
+            series = [activation, *member_series(plain, result["member"].values, label.share)]
             if words is not None and len(label.scales) == 2:
                 series.append(word_series(result, words))
             seed = entropy(settings.seed, label.name)
             tests = tuning_tests(np.hstack(series), label.share, seed).compute()
             topics = activation.shape[1]
-            own, theirs = tests.p[:topics], tests.p[topics : 2 * topics]
+            own, summed, single = tests.p[: 3 * topics].reshape(3, topics)
+            theirs = (2 * np.minimum(summed, single)).clip(max=1)
             found = _curves(result, label, axis)
             name = f"tuning_{label.name}"
             found[f"{name}_q"] = ("topic", q_values(np.maximum(own, theirs)))
             found[f"{name}_r2"] = ("topic", tests.explained[:topics])
-            if len(series) == 3:
-                extreme = np.minimum(tests.peak_p, tests.dip_p)[2 * topics : -1]
+            if len(series) == 4:
+                extreme = np.minimum(tests.peak_p, tests.dip_p)[3 * topics : -1]
                 p = np.maximum(2 * extreme, theirs)
                 found.update(describe_fields(result, request, settings, label, series, p, axis))
         result = _add(result, found, label)

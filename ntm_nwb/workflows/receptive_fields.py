@@ -21,7 +21,7 @@ _SHADE = re.compile(r"colou?r|polarity|luminance|brightness|contrast|shade|^sign
 
 
 def word_series(result: xr.Dataset, words: xr.DataArray) -> np.ndarray:
-    """(window, topic + 1): the weighted share of each topic's top words that occur; last, of all."""
+    """(window, topic + 1): weighted share of each topic's top words that occur; last, of all."""
     weights = np.zeros((words.shape[1], result.sizes["topic"] + 1), np.float32)
     heavy = np.abs(result["top_word_weight"].values)
     np.put_along_axis(weights.T[:-1], result["top_word_index"].values, heavy, axis=1)
@@ -41,9 +41,9 @@ def describe_fields(
     p: np.ndarray,
     axis: Callable[[Scale], xr.Variable],
 ) -> xr.Dataset:
-    """``series`` holds the activations, the members' activity and the ``word_series``."""
+    """``series`` holds the activations, the two ``member_series`` and the ``word_series``."""
     windows = label.share.sum(0).reshape(label.shape)
-    maps = tuning(series[2], label.share)[0].reshape(-1, *label.shape)
+    maps = tuning(series[-1], label.share)[0].reshape(-1, *label.shape)
     maps[:, windows < FEWEST_WINDOWS] = np.nan
     fields = [find_field(one, windows) for one in maps[:-1]]
     q = q_values(p.clip(max=1))

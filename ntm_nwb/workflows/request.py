@@ -36,7 +36,8 @@ def _pairs(value: Any) -> Any:
         return value
     if not all(isinstance(text, str) and "=" in text for text in _several(value)):
         raise ValueError("write NAME=VALUE")
-    return dict(map(str.strip, text.rsplit("=", 1)) for text in _several(value))
+    pairs = (text.rpartition("=") for text in _several(value))
+    return {name.strip(): given.strip() for name, _, given in pairs}
 
 
 Several = BeforeValidator(_several)
@@ -127,7 +128,7 @@ def make_request(recording: Recording, options: Reading, fewest_windows: int = 1
     with stage("Reading spikes"):
         windows = recording.windows(**options.model_dump(include=set(Cut.model_fields)))
         _check_size(windows, len(recording.rows))
-        seen = recording.observed_seconds(windows).seconds.any(1)
+        seen = recording.observed_seconds(windows).seconds.max(1) > 0
     notes = [*recording.survey.notes, *windows.notes]
     if not seen.any():
         span = recording.observed
@@ -138,7 +139,7 @@ def make_request(recording: Recording, options: Reading, fewest_windows: int = 1
             "on one clock."
         )
     if not seen.all():
-        notes.append(f"{(~seen).sum():,} windows lie outside observed time; left out.")
+        notes.append(f"Windows left out because no unit was observed in them: {(~seen).sum():,}.")
         windows = windows.take(seen)
     if len(windows) < fewest_windows:
         raise NtmError(

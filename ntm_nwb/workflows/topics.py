@@ -13,7 +13,7 @@ from ntm_nwb.plugin.registry import registry
 from ntm_nwb.recording.expectation import Expectation
 from ntm_nwb.recording.tasks import cluster, stage
 from ntm_nwb.stats import anatomy, confounds
-from ntm_nwb.stats.groups import Groups, apart, infer_states, membership, members
+from ntm_nwb.stats.groups import Groups, apart, infer_states, members, membership
 from ntm_nwb.workflows.activation import activate, has_own_activation, stored_model
 from ntm_nwb.workflows.glossary import annotate
 from ntm_nwb.workflows.label_tests import describe_labels
@@ -79,12 +79,15 @@ def _analyse(
     block = parts.block[~parts.held_out] if settings.bootstrap else None
     runs = run_model(model, training.corpus, block, settings.runs, seed)
     groups = find_groups(training, runs.topic_word, settings.refine)
-    q, rank = reliability(vocabulary, recording, windows, parts, training, groups, seed)
+    q, rank, copy = reliability(vocabulary, recording, windows, parts, training, groups, seed)
 
+    q = np.nan_to_num(q, nan=1.0)
     order = np.lexsort((rank, q >= settings.fdr))
+    if settings.topics is None:  # spare topics that only repeat another would just confuse
+        order = order[~copy[order]]
     groups = Groups(groups.on[order], groups.off[order], groups.share[order], groups.level)
     topic_word, reliable = runs.topic_word[order], q[order] < settings.fdr
-    rivals = np.tile(reliable, (len(q), 1))
+    rivals = np.tile(reliable, (len(order), 1))
     result = xr.Dataset(
         {
             "topic_word": (("topic", "word"), topic_word),
@@ -94,7 +97,12 @@ def _analyse(
             "order_similarity": ("topic", runs.order_similarity[order]),
             "held_out": ("window", parts.held_out),
         },
-        {"topic": np.arange(len(q)), **training.words, **recording.units.coords, **windows.coords},
+        {
+            "topic": np.arange(len(order)),
+            **training.words,
+            **recording.units.coords,
+            **windows.coords,
+        },
     )
     result.update(_describe_words(result, training))
     result.update(stored_model(vocabulary, training, apart(groups.loading, rivals)))

@@ -66,10 +66,10 @@ def gather(
                 "no word occurs in any window: the units hardly fire, or never change.\n"
                 "Try a wider --bin, other --words or other units."
             )
-        coupling = np.zeros(tally.counts.shape[1], np.float32)
-        if vocabulary.has_rates:
-            coupling[: len(unit_rates.coupling)] = unit_rates.coupling
-        signals = Expectation(tally, fit_rates(tally, windows.baseline, coupling), windows.baseline)
+        only_rates = all(encoder.restates_rate for encoder in vocabulary.encoders)
+        spiking = len(recording.rows) * vocabulary.has_rates
+        rates = unit_rates if only_rates else fit_rates(tally, windows.baseline, spiking)
+        signals = Expectation(tally, rates, windows.baseline)
         residuals = Residuals(signals)
     sign, signal = words["word_sign"].values, words["word_signal"].values
     origin, single = np.zeros(signals.columns, int), np.zeros(signals.columns, bool)

@@ -92,10 +92,7 @@ def _apply(result: xr.Dataset, stored: dict, request: Request, settings: Labelli
         signals = counts = recording.tally(windows)
         # Activations from spike counts need no plugin, so they outlive the one that found them.
         if stored["needs_plugins"]:
-            *encoders, model = (
-                registry().get(one["kind"], one["name"]).plugin.parse(one["parameters"])
-                for one in stored["plugins"]
-            )
+            *encoders, model = (registry().restore(record) for record in stored["plugins"])
             states = [stored_state(result, place) for place in range(len(encoders))]
             vocabulary = Vocabulary(encoders, states)
             signals = vocabulary.signals(recording, windows)

@@ -83,7 +83,7 @@ class Vocabulary:
             f"{ids[unit]}{' & ' * int(other >= 0)}{ids[other]} {what}"
             for unit, other, what in origins
         ]
-        return found.assign_coords(word=names, **windows.coords).rename("words")
+        return found.assign_coords({"word": names, **windows.coords}).rename("words")
 
     def signals(self, recording: Recording, windows: Windows) -> Delayed:
         """A delayed ``Tally``: spike counts in place of the words that restate them."""

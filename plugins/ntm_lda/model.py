@@ -1,6 +1,7 @@
-"""LDA by stochastic collapsed variational updates."""
+"""LDA by stochastic variational updates."""
 
 from collections.abc import Iterator
+from itertools import count, islice
 from typing import Literal
 
 import numpy as np
@@ -10,11 +11,12 @@ import ntm_nwb as ntm
 from ntm_lda.start import spectral_start
 
 LANES = 8  # topics are padded to whole vectors
+FIRST_ROUNDS = 4  # for each document in the first pass; later passes go on from there with one
 
 
 class LDA(ntm.TopicModel):
     """Latent Dirichlet allocation: each window is a mixture of topics, and each topic a
-    distribution over words. Fitted by stochastic collapsed variational inference."""
+    distribution over words. It is fitted by stochastic variational updates."""
 
     citation = (
         "Blei DM, Ng AY, Jordan MI (2003). Latent Dirichlet allocation. Journal of Machine "
@@ -23,79 +25,64 @@ class LDA(ntm.TopicModel):
 
     start: Literal["spectral", "random"] = "spectral"
     """Start each run from rotated principal axes, or at random as in the paper."""
-    background: float = Field(0.7, ge=0, lt=1)
-    """Share of tokens that an extra topic takes up as unrelated firing. 0 gives plain LDA."""
-    alpha: float = Field(0.1, gt=0)
+    alpha: float = Field(0.05, gt=0)
     """Dirichlet prior on the topics of a window."""
-    beta: float = Field(0.1, gt=0)
+    beta: float = Field(0.02, gt=0)
     """Dirichlet prior on the words of a topic."""
     passes: int | None = Field(None, ge=1)
     """Passes over the windows. By default 6 from a spectral start and 30 from a random one."""
 
     def prepare(self, corpus: ntm.Corpus) -> ntm.Corpus:
-        if self.start == "random":
-            return corpus
-        return corpus.keeping(start=spectral_start(corpus))
+        return corpus if self.start == "random" else corpus.keeping(start=spectral_start(corpus))
 
     def fit(self, corpus: ntm.Corpus, topics: int, rng: np.random.Generator) -> np.ndarray:
         passes = self.passes or (30 if self.start == "random" else 6)
-        steps = self.passes_over(corpus, topics, rng)
-        for _ in range(passes):
-            shares = next(steps)
-        return shares[:topics]
+        return next(islice(self.passes_over(corpus, topics, rng), passes - 1, None))
 
     def passes_over(
         self, corpus: ntm.Corpus, topics: int, rng: np.random.Generator
     ) -> Iterator[np.ndarray]:
-        """The shares (topic, word) after each pass; a background topic comes last."""
+        """The shares (topic, word) after each pass."""
         from ntm_lda import _kernels
 
-        counts = self._first_counts(corpus, topics, rng)
-        used = len(counts)
-        width = -(-used // LANES) * LANES
-        word_topic = np.zeros((corpus.shape[1], width), np.float32)
-        word_topic[:, :used] = counts.T
-        alpha = np.zeros(width, np.float32)
-        alpha[:topics] = self.alpha
-        alpha[topics:used] = self.background * corpus.frequency.sum() / corpus.shape[0]
-        mixtures = np.zeros((corpus.shape[0], width), np.float32)
+        counts = np.zeros((corpus.shape[1], -(-topics // LANES) * LANES), np.float32)
+        counts[:, :topics] = (
+            self._first_shares(corpus, topics, rng).T * corpus.lengths.sum() / topics
+        )
+        real = (np.arange(counts.shape[1]) < topics).astype(np.float32)
+        mixtures = np.outer(corpus.lengths, real / topics).astype(np.float32)
         firsts = np.cumsum([0, *(block.shape[0] for block in corpus.blocks)])
-        fresh = np.zeros_like(word_topic)
-        lengths = np.concatenate([block.sum(1) for block in corpus.blocks])
-        mixtures[:] = np.outer(lengths, word_topic.sum(0) / word_topic.sum())
         drawn = np.flatnonzero(corpus.weights)
-        batches = int(np.clip(len(drawn) // 100, 1, 8))
-        step = 0
-        while True:
-            for batch in np.array_split(rng.permutation(drawn), batches):
+        batches = int(np.clip(len(drawn) // 30, 1, 16))
+        for done in count():
+            whole = np.zeros_like(counts)
+            for step, batch in enumerate(np.array_split(rng.permutation(drawn), batches)):
+                shares = counts + np.float32(self.beta)
+                shares *= real / shares.sum(0)
+                assigned = np.zeros_like(counts)
                 batch.sort()
-                scale = (1 / (word_topic.sum(0) + self.beta * len(word_topic))).astype(np.float32)
-                fresh[:] = 0
-                parts = np.split(batch, np.searchsorted(batch, firsts[1:-1]))
-                for block, first, part in zip(corpus.blocks, firsts, parts, strict=False):
+                borders = np.searchsorted(batch, firsts)
+                for place in np.flatnonzero(np.diff(borders)):
+                    block, row = corpus.blocks[place], firsts[place]
                     _kernels.sweep(
-                        block.indptr, block.indices, block.data, part - first,
-                        corpus.weights[first:], mixtures[first:], word_topic, scale, alpha,
-                        np.float32(self.beta), fresh, 3 if step < batches else 1,
+                        block.indptr, block.indices, block.data,
+                        batch[borders[place] : borders[place + 1]] - row,
+                        corpus.weights[row:], mixtures[row:], shares, real * np.float32(self.alpha),
+                        1 if done else FIRST_ROUNDS, assigned,
                     )  # fmt: skip
-                step += 1
-                rate = max(1 / batches, (1 + step) ** -0.3)
-                word_topic *= 1 - rate
-                word_topic += np.float32(rate * batches) * fresh
-            shares = word_topic[:, :used].T + self.beta
-            yield shares / shares.sum(1, keepdims=True)
+                rate = max(1 / batches, (2 + done * batches + step) ** -0.3)
+                counts *= 1 - rate
+                counts += np.float32(rate * batches) * assigned
+                whole += assigned
+            found = whole[:, :topics].T + self.beta
+            yield found / found.sum(1, keepdims=True)
 
-    def _first_counts(
+    def _first_shares(
         self, corpus: ntm.Corpus, topics: int, rng: np.random.Generator
     ) -> np.ndarray:
-        """Tokens (topic, word) to begin with."""
-        tokens = corpus.frequency.sum()
         shares = corpus.frequency * rng.gamma(2.0, size=(topics, corpus.shape[1])) + 1e-12
         shares /= shares.sum(1, keepdims=True)
         if self.start == "spectral":
-            start = corpus.kept["start"][:topics]
+            start = corpus.kept["start"]  # fewer than the topics, if the units are
             shares[: len(start)] = 0.8 * start + 0.2 * shares[: len(start)]
-        counts = shares * (1 - self.background) * tokens / topics
-        return (
-            np.vstack([counts, self.background * corpus.frequency]) if self.background else counts
-        )
+        return shares

@@ -4,6 +4,8 @@ import numpy as np
 
 import ntm_nwb as ntm
 
+ROUNDS = 30
+
 
 def spectral_start(corpus: ntm.Corpus) -> np.ndarray:
     """Shares (topic, word) for as many topics as the corpus has components."""
@@ -21,7 +23,7 @@ def spectral_start(corpus: ntm.Corpus) -> np.ndarray:
 def _varimax(axes: np.ndarray) -> np.ndarray:
     """The rotation under which each axis has few large loadings."""
     rotation = np.eye(axes.shape[1])
-    for _ in range(50):
+    for _ in range(ROUNDS):
         loadings = axes @ rotation
         squares = np.square(loadings)
         rotation = _nearest_rotation(axes.T @ (loadings * (squares - squares.mean(0))))
@@ -47,9 +49,9 @@ def _towards_skew(corpus: ntm.Corpus, axes: np.ndarray, rotation: np.ndarray) ->
     chance = np.sqrt(6 * len(scores))
     rising = np.where(((axes @ rotation) ** 3).sum(0) < 0, -1, 1)
     skew = (rotation * gradient(rotation)).sum(0) * rising
-    rotation = rotation * np.where(skew < -2 * chance, -rising, rising)
+    rotation = rotation * np.where(skew < -2 * chance - 0.05 * len(scores), -rising, rising)
     sparse = rotation
-    for _ in range(50):
+    for _ in range(ROUNDS):
         rotation = _nearest_rotation(gradient(rotation) + 2 * chance * sparse)
     return rotation
 

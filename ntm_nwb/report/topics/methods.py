@@ -33,12 +33,12 @@ def facts(topics: Topics) -> dict[str, str]:
         )
     if topics.has("unit_coupling"):
         coupling = float(np.nan_to_num(topics["unit_coupling"]).mean())
-        part = when(coupling < 0.995, f" in part ({percent(coupling)})")
         found["Population gain"] = (
-            f"Taken out{part}: a topic is what its units share beyond the rise and fall of the "
+            "Taken out: a topic is what its units share beyond the rise and fall of the "
             "whole population."
             if coupling > 0
-            else "Not taken out, so a topic may follow the rise and fall of the whole population."
+            else "None that nearly all units follow was found, so none was taken out. A topic may "
+            "still follow the rate of many other units."
         )
     return found
 

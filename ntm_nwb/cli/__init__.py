@@ -1,0 +1,1 @@
+"""The ``ntm`` command: arguments, progress and messages."""

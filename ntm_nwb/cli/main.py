@@ -1,0 +1,53 @@
+"""The ``ntm`` group. A command's module is imported only when it is run or asked for its help."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from ntm_nwb.errors import NtmError
+
+COMMANDS = {
+    "demo": "Simulate an experiment, analyse it, and compare found with planted.",
+    "inspect": "Show what a source holds, and the commands that would suit it.",
+    "topics": "Find the units that work together, and what they code for.",
+    "transform": "Apply stored topics to other windows or another source.",
+    "report": "Write the HTML report of a result file.",
+    "plugins": "List the installed plugins.",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"ntm_nwb.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except NtmError as error:
+            raise click.ClickException(printable(str(error))) from error
+        except MemoryError as error:
+            raise click.ClickException(
+                "out of memory.\nUse a wider --bin, fewer units (--where) or fewer --windows."
+            ) from error
+
+
+def printable(text: str) -> str:
+    """Names come from users' files, and a control character in one would drive the terminal."""
+    return "".join(char if char.isprintable() or char == "\n" else "?" for char in text)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="ntm_nwb")
+def main() -> None:
+    """Which neurons work together, and what do they code for?
+
+    Start with `ntm demo`, or with `ntm inspect` on your own NWB file.
+    """

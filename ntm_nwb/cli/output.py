@@ -1,0 +1,91 @@
+"""Where a result goes: checked before the work, written after it, and summed up on screen."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+import xarray as xr
+
+from ntm_nwb import report, store
+from ntm_nwb.cli.terminal import progress_bars, say, show_table
+from ntm_nwb.errors import NtmError
+from ntm_nwb.recording.recording import Recording
+from ntm_nwb.recording.tasks import stage
+from ntm_nwb.store.atomic import writable
+
+MOST_ROWS = 20
+
+
+def output_options(default_name: str) -> list[click.Option]:
+    return [
+        click.Option(
+            ["-o", "--output"],
+            type=click.Path(path_type=Path),
+            metavar="FILE.nwb",
+            help="Result file; the report lies beside it. [default: <source>.ntm.nwb here]",
+        ),
+        click.Option(["--name"], help=f"Name of the result in the file. [default: {default_name}]"),
+        click.Option(["--overwrite"], is_flag=True, help="Replace a result of that name."),
+    ]
+
+
+def check_page(page: Path, overwrite: bool) -> None:
+    """A report replaces an earlier report, and another page only on request."""
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise NtmError(f"the report cannot be written to {page}.\nGive a name that ends in .html.")
+    if writable(page).exists() and not overwrite and not report.is_report(page):
+        raise NtmError(
+            f"{page} exists and is not a report of ntm.\nMove it, choose another -o, or replace "
+            "it with --overwrite."
+        )
+
+
+@dataclass(frozen=True)
+class Destination:
+    path: Path
+    name: str
+    overwrite: bool
+
+    @classmethod
+    def of(cls, source: str, default_name: str, options: dict[str, Any]) -> "Destination":
+        """Takes the output options out of ``options``."""
+        stem = Path(source).name.removesuffix(".nwb")
+        path = options.pop("output", Path(f"{stem}.ntm.nwb"))
+        return cls(path, options.pop("name", default_name), options.pop("overwrite", False))
+
+    @property
+    def page(self) -> Path:
+        return self.path.with_suffix(".html")
+
+    def check(self, recording: Recording | None = None) -> None:
+        session = json.dumps(dict(recording.session)) if recording else None
+        store.check_target(self.path, self.name, overwrite=self.overwrite, session=session)
+        if self.path.suffix.lower() in (".html", ".htm"):
+            raise NtmError(f"-o names the result file, not the report.\nUse {self.path.stem}.nwb.")
+        check_page(self.page, self.overwrite)
+
+    def deliver(self, analyse: Callable[[], xr.Dataset]) -> xr.Dataset:
+        """Run the analysis, save it, write the report of the whole file, and print the findings."""
+        with progress_bars():
+            result = analyse()
+            with stage("Saving"):
+                store.save(result, self.path, self.name, overwrite=self.overwrite)
+            with stage("Drawing the report"):
+                report.write_file_report(self.path, self.page)
+        for note in json.loads(result.attrs["provenance"])["notes"]:
+            say(f"Note: {note}", "dim")
+        say("\n" + "\n".join(report.findings(result)) + "\n")
+        table = report.topic_table(result)
+        reliable = table[table["reliable"] == "yes"].drop(columns="reliable")
+        if len(reliable):
+            show_table(reliable.head(MOST_ROWS))
+        if len(reliable) > MOST_ROWS:
+            say(f"… and {len(reliable) - MOST_ROWS} more in the report.")
+        return result
+
+    def announce(self) -> None:
+        say(f'\nResult: {self.path} ("{self.name}")')
+        say(f"Report: {self.page}", "bold")

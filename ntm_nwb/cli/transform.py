@@ -1,0 +1,29 @@
+from typing import Any
+
+import click
+
+from ntm_nwb.cli.flags import flags, given, with_flags
+from ntm_nwb.cli.output import Destination, output_options
+from ntm_nwb.workflows.request import Labelling
+from ntm_nwb.workflows.transform import choose_result, transform
+
+
+@with_flags(
+    output_options("<result>_transformed"), flags(Labelling, skip=["where", "baseline", "column"])
+)
+@click.command("transform")
+@click.argument("file", metavar="RESULT.nwb")
+@click.argument("source")
+@click.option("--result", metavar="NAME", help="Which topics, if the file has several sets.")
+def command(file: str, source: str, result: str | None, **values: Any) -> None:
+    """Apply stored topics to other windows or another source. Nothing is fitted again.
+
+    \b
+    ntm transform session.ntm.nwb session.nwb --windows sleep --bin 0.1
+    """
+    options = given(values)
+    name, fitted = choose_result(file, result)
+    destination = Destination.of(source, f"{name}_transformed", options)
+    destination.check()
+    destination.deliver(lambda: transform(fitted, source, **options))
+    destination.announce()
