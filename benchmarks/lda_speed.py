@@ -38,7 +38,7 @@ def held_out_likelihood(shares: np.ndarray, documents: np.ndarray) -> float:
 
 
 def time_to_reach(goal: float, corpus: ntm.Corpus, test: np.ndarray, model: LDA, seed: int):
-    """Seconds and passes until the likelihood reaches ``goal``; scoring is not timed."""
+    """Seconds until the likelihood reaches ``goal``; scoring is not timed."""
     rng, began = np.random.default_rng(seed), perf_counter()
     if model.start == "spectral":
         corpus = corpus.changed(_spectrum=spectrum(corpus._residuals, TOPICS, rng))
@@ -48,9 +48,9 @@ def time_to_reach(goal: float, corpus: ntm.Corpus, test: np.ndarray, model: LDA,
         began = perf_counter()
         shares = next(passes)
         seconds += perf_counter() - began
-        if held_out_likelihood(shares, test) >= goal:
-            return seconds, done
-    return np.inf, MOST_PASSES
+        if (gap := goal - held_out_likelihood(shares, test)) <= 0:
+            return seconds, f"{seconds * 1000:.1f} ms, {done} passes"
+    return np.inf, f"still {gap:.3f} short after {MOST_PASSES} passes"
 
 
 def compare(name: str, recording: ntm.Recording, **cut) -> dict[str, float]:
@@ -67,9 +67,9 @@ def compare(name: str, recording: ntm.Recording, **cut) -> dict[str, float]:
         goal = held_out_likelihood(shares, test)
         line = f"{name}, seed {seed}: tomotopy {goal:.3f} in {theirs:.2f} s"
         for start, found in ratios.items():
-            ours, passes = time_to_reach(goal, corpus, test, LDA(start=start), seed)
+            ours, story = time_to_reach(goal, corpus, test, LDA(start=start), seed)
             found.append(theirs / ours)
-            line += f"; {start} start {ours * 1000:.1f} ms ({passes} passes), {theirs / ours:.0f}x"
+            line += f"; {start} start {theirs / ours:.0f}x ({story})"
         print(line, flush=True)
     return {start: statistics.median(found) for start, found in ratios.items()}
 

@@ -6,18 +6,16 @@ import click
 import numpy as np
 import pandas as pd
 
-from ntm_nwb import report, store
+from ntm_nwb import report, sources, store
 from ntm_nwb.cli.flags import flags, given, with_flags
 from ntm_nwb.cli.terminal import say, show_table
 from ntm_nwb.errors import listing
 from ntm_nwb.recording.recording import Recording
+from ntm_nwb.sources.opening import Opening
 from ntm_nwb.workflows.overview import levels, suggestions
-from ntm_nwb.workflows.request import Reading, open_selected
-
-OPENING = ("units_table", "column")
 
 
-@with_flags(flags(Reading, skip=Reading.model_fields.keys() - OPENING))
+@with_flags(flags(Opening))
 @click.command("inspect")
 @click.argument("source")
 def command(source: str, **values: Any) -> None:
@@ -29,7 +27,7 @@ def command(source: str, **values: Any) -> None:
         say(f"To look at it: {shlex.join(['ntm', 'report', source])}")
         return
     options = given(values)
-    recording = open_selected(source, Reading.parse(options))
+    recording = sources.open(source, **options)
     _units(recording)
     _tables(recording)
     found = suggestions(recording)

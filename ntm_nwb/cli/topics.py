@@ -6,7 +6,7 @@ from ntm_nwb import sources
 from ntm_nwb.cli.flags import flags, given, plugin_flags, with_flags
 from ntm_nwb.cli.output import Destination, output_options
 from ntm_nwb.errors import NtmError
-from ntm_nwb.workflows.request import Reading
+from ntm_nwb.sources.opening import Opening
 from ntm_nwb.workflows.topics import TopicOptions, topics
 
 
@@ -24,8 +24,8 @@ def command(source: tuple[str, ...], **values: Any) -> None:
         raise NtmError("an NWB file is analysed on its own.\nRun the command once for each file.")
     options = given(values)
     destination = Destination.of(source[0], "topics", options)
-    reading = Reading.parse({key: options[key] for key in Reading.model_fields if key in options})
-    recording = sources.open(source[0], units_table=reading.units_table, columns=reading.column)
+    opening = {key: options.pop(key) for key in options.keys() & Opening.model_fields}
+    recording = sources.open(source[0], **opening)
     destination.check(recording)
     destination.deliver(lambda: topics(recording, **options))
     destination.announce()

@@ -38,9 +38,13 @@ def gain_weights(blocks: Iterable[tuple[np.ndarray, np.ndarray]], rate: np.ndarr
     noise = np.maximum(np.diag(covariance), 1 / level) * (0.1 + 2 * pools / windows)
     root = np.linalg.cholesky(covariance + np.diag(noise)).T
     share = nnls(root, np.linalg.solve(root.T, np.ones(pools)), maxiter=30 * pools)[0]
-    if _is_shared(covariance, share / share.sum()):
+    share, plain = share / share.sum(), level / level.sum()
+    # Where the plain rate varies hardly more, no group moves it, and it is the less noisy.
+    excess = (plain @ covariance @ plain) / max(share @ covariance @ share, 1e-12)
+    share = plain + (share - plain) * np.clip((excess - 1.1) / 0.2, 0, 1)
+    if _is_shared(covariance, share):
         per_spike = share / level
-        weights[units] = (per_spike * share.sum() / (per_spike @ share))[pool]
+        weights[units] = (per_spike / (per_spike @ share))[pool]
     return weights
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from ntm_nwb.errors import NtmError, listing, suggestion
 
@@ -32,3 +32,20 @@ class Options(BaseModel):
             flag = "--" + f"{prefix}{name}".replace("_", "-").rstrip("-")
             given = "is missing" if first["type"] == "missing" else f"cannot be {first['input']!r}"
             raise NtmError(f"{flag} {given}.\n{first['msg']}.") from None
+
+
+def _several(value: Any) -> Any:
+    return () if value is None else value if isinstance(value, list | tuple) else (value,)
+
+
+def _pairs(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return value
+    if not all(isinstance(text, str) and "=" in text for text in _several(value)):
+        raise ValueError("write NAME=VALUE")
+    pairs = (text.partition("=") for text in _several(value))
+    return {name.strip(): given.strip() for name, _, given in pairs}
+
+
+Several = BeforeValidator(_several)  # one value, or a list of them
+Pairs = BeforeValidator(_pairs)  # a mapping, or NAME=VALUE texts as the command line gives them

@@ -1,6 +1,6 @@
 """The Recording: units, their spikes and observed time, interval tables and time series."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,9 @@ from dask.delayed import Delayed
 
 from ntm_nwb.errors import NtmError, listing, suggestion
 from ntm_nwb.recording import intervals
+from ntm_nwb.recording.segments import Segments
 from ntm_nwb.recording.selection import explain_empty, matches
+from ntm_nwb.recording.signals import Signals
 from ntm_nwb.recording.spikes import UNITS_PER_BLOCK, Trains
 from ntm_nwb.recording.survey import Spikes, Survey
 from ntm_nwb.recording.tables import Series, Table, find, typed
@@ -33,6 +35,12 @@ class Recording:
     series: Mapping[str, Series] = field(default_factory=dict)
     source: Mapping[str, Any] = field(default_factory=dict)  # for the provenance
     session: Mapping[str, Any] = field(default_factory=dict)  # start time and subject
+    signals: Mapping[str, Signals] = field(default_factory=dict)  # all LFP and ROI series
+    chosen: tuple[str, ...] = ()  # those of them that the user named
+    segments: Segments = field(default_factory=Segments)
+    notes: tuple[str, ...] = ()  # what opening the source left out or assumed
+    # Gives the table that ``windows`` stands for, if it is a file or a DataFrame; else None.
+    outside: Callable[[Any], Table | None] | None = None
     where: tuple[str, ...] = ()
     order: np.ndarray | None = None  # the rows to select from, if not all in their own order
     moved: list[Delayed] | None = None  # stands in for the spikes, in a shifted recording
@@ -126,9 +134,12 @@ class Recording:
         ]
         return list(zip(places, chosen, strict=True))
 
-    def table(self, name: str) -> Table:
-        """An interval table, by name."""
-        found = find(name, self.tables)
+    def table(self, name: Any) -> Table:
+        """An interval table, by name or from a file."""
+        found = find(name, self.tables) if isinstance(name, str) else None
+        if found is None and self.outside and (table := self.outside(name)):
+            return table
+        name = str(name)
         if found is None:
             tables = (f"{key} ({table.rows:,} rows)" for key, table in self.tables.items())
             raise NtmError(
@@ -140,14 +151,19 @@ class Recording:
             )
         return self.tables[found]
 
-    def windows(self, windows: str | Windows | None = None, **options: Any) -> Windows:
+    def windows(self, windows: Any = None, **options: Any) -> Windows:
         """Cut windows; ``options`` are ``bin``, ``align``, ``length``, ``delay``, ``baseline``."""
         if isinstance(windows, Windows):
             return windows
         cut = Cut.parse({"windows": windows, **options})
-        return cut_table(self.table(windows), cut) if windows else tile_time(self.observed, cut)
+        found = (
+            tile_time(self.observed, cut)
+            if windows is None
+            else cut_table(self.table(windows), cut)
+        )
+        return replace(found, segments=self.segments)
 
-    def counts(self, windows: str | Windows | None = None, **options: Any) -> xr.DataArray:
+    def counts(self, windows: Any = None, **options: Any) -> xr.DataArray:
         """Spike counts (window, unit) on dask; NaN where a unit was not observed."""
         windows = self.windows(windows, **options)
         edges, exposure = shared(windows.edges), shared(self.observed_seconds(windows))

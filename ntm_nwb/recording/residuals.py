@@ -12,7 +12,7 @@ from ntm_nwb.recording.windows import Windows
 
 
 def rates(recording: Recording, windows: Windows) -> xr.Dataset:
-    """Each unit's ``mean`` rate in Hz, ``dispersion`` and ``coupling`` to the population, lazily."""
+    """Each unit's ``mean`` rate in Hz, ``dispersion`` and part in the population's gain; lazy."""
     fitted = dask.delayed(fit_rates)(recording.tally(windows), windows.baseline)
     shape = (len(recording.rows),)
     return xr.Dataset(

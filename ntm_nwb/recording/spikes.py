@@ -70,7 +70,8 @@ def repair(times: np.ndarray, repairs: Counter[str]) -> tuple[np.ndarray, bool]:
         # running maximum ignores lone spikes that were merely stored too early.
         passed = np.maximum.accumulate(np.minimum(times[:-1], times[1:]))
         behind = passed - times[1:] > 0.05 * np.ptp(times)
-        restarts = bool(behind.sum() > max(10, 0.1 * len(times)))
+        in_no_order = (steps < 0).mean() > 0.4
+        restarts = bool(behind.sum() > max(10, 0.1 * len(times)) and not in_no_order)
         times = np.sort(times)
         steps = np.diff(times)
     repairs["Repeated spike times, kept"] += int((steps == 0).sum())

@@ -1,6 +1,7 @@
 """Windows: the stretches of time in which activity is counted, each a document."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -8,7 +9,9 @@ from scipy import sparse
 
 from ntm_nwb.errors import NtmError
 from ntm_nwb.recording import intervals
-from ntm_nwb.recording.options import Options
+from ntm_nwb.recording.options import Options, Several
+from ntm_nwb.recording.segments import Segments
+from ntm_nwb.recording.selection import explain_empty, matches
 from ntm_nwb.recording.tables import Table, typed
 
 DEFAULT_BIN = 0.1
@@ -19,9 +22,11 @@ OVERLONG = 10  # times the median length, beyond which a row is no ordinary tria
 class Cut(Options):
     """How a recording is cut into windows."""
 
-    windows: str | None = None
-    """Interval table with one window for each distinct interval. Without it, observed time is
-    tiled."""
+    windows: Any = None
+    """Interval table or CSV file, with one window for each distinct interval. Without it,
+    observed time is tiled."""
+    trials: Annotated[tuple[str, ...], Several] = ()
+    """Select rows of that table by a column, written like --where."""
     bin: float | None = Field(None, gt=0)
     """Window width in seconds; each interval is tiled from its start. 0.1 without a table."""
     align: str | None = None
@@ -44,6 +49,7 @@ class Windows:
     table: Table | None = None
     rows: sparse.csr_array | None = None  # (window, row of the table): the rows that made it
     notes: tuple[str, ...] = ()
+    segments: Segments = field(default_factory=Segments)
 
     def __len__(self) -> int:
         return len(self.edges)
@@ -70,10 +76,11 @@ class Windows:
     @property
     def coords(self) -> dict[str, tuple]:
         """Coordinates of a ``window`` axis."""
+        segment, offset = self.segments.locate(self.start)
         return {
-            "start": ("window", self.start.copy(), {"units": "s"}),
-            "stop": ("window", self.stop.copy(), {"units": "s"}),
-            "segment": ("window", np.zeros(len(self), np.int32)),
+            "start": ("window", self.start - offset, {"units": "s"}),
+            "stop": ("window", self.stop - offset, {"units": "s"}),
+            "segment": ("window", segment),
         }
 
     def take(self, keep: np.ndarray) -> "Windows":
@@ -84,8 +91,10 @@ class Windows:
 
 def tile_time(observed: np.ndarray, cut: Cut) -> Windows:
     """Windows that tile each observed interval from its start."""
-    if cut.align or cut.length:
-        raise NtmError("--align and --length describe the rows of a table.\nAdd --windows TABLE.")
+    if cut.align or cut.length or cut.trials:
+        raise NtmError(
+            "--align, --length and --trials describe the rows of a table.\nAdd --windows TABLE."
+        )
     edges, _ = _tile(observed, cut.bin or DEFAULT_BIN)
     return Windows(edges, cut.delay, _baseline(edges, cut))
 
@@ -94,17 +103,19 @@ def cut_table(table: Table, cut: Cut) -> Windows:
     """One window for each distinct interval of a table, or tiles of each."""
     start = _times(table, cut.align or "start_time")
     stop = start + cut.length if cut.length else _times(table, "stop_time")
-    usable = np.isfinite(start) & np.isfinite(stop) & (stop > start)
+    chosen = np.all([np.ones(table.rows, bool), *(matches(table, one) for one in cut.trials)], 0)
+    if cut.trials and not chosen.any():
+        reasons = explain_empty(table, list(cut.trials))
+        raise NtmError(f"--trials leaves no row of {table.name}.\n{reasons}")
+    usable = chosen & np.isfinite(start) & np.isfinite(stop) & (stop > start)
     if not usable.any():
         raise NtmError(
             f"none of the {table.rows:,} rows of {table.name} has a start and a later stop.\n"
             "For events without a duration, add --length SECONDS."
         )
     notes = []
-    if not usable.all():
-        notes.append(
-            f"Rows of {table.name} left out for lack of usable times: {(~usable).sum():,}."
-        )
+    if (timeless := chosen & ~usable).any():
+        notes.append(f"Rows of {table.name} left out for lack of usable times: {timeless.sum():,}.")
     overlong = usable & (stop - start > OVERLONG * np.median((stop - start)[usable]))
     if cut.bin is None and overlong.any():
         usable &= ~overlong

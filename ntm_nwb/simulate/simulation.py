@@ -20,7 +20,7 @@ DESCRIPTION = "Simulated by ntm_nwb"
 
 @dataclass(frozen=True)
 class Simulation:
-    """``truth`` has ``member(group, unit)``, which is +1, -1 or 0, and ``active(window, group)``."""
+    """``truth`` has ``member(group, unit)``, +1, -1 or 0, and ``active(window, group)``."""
 
     trains: list[np.ndarray]
     duration: float

@@ -19,6 +19,10 @@ ARRAY_TABLE = "steps"
 MOST_SPIKES = 1_000_000_000
 
 
+def is_array(source: Any) -> bool:
+    return hasattr(source, "__array__")
+
+
 def from_spikes(
     trains: Sequence[ArrayLike],
     *,

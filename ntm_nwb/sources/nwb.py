@@ -15,22 +15,21 @@ from ntm_nwb.recording.survey import Spikes
 from ntm_nwb.recording.tables import Series, Table
 from ntm_nwb.sources.hdf5 import opened, read_column, read_series, read_units, text
 from ntm_nwb.sources.layouts import unit_table
+from ntm_nwb.sources.opening import Opening
 
 ELECTRODES = "general/extracellular_ephys/electrodes"
 PLACES = ("units", "intervals", "acquisition", "processing", "stimulus/presentation", "analysis")
 
 
-def open_nwb(
-    path: Path, units_table: str | None = None, columns: Mapping[str, str] | None = None
-) -> Recording:
-    """``units_table`` picks one of several; ``columns`` says where region, depth, … are."""
+def open_nwb(source: Any, opening: Opening) -> Recording:
+    path = Path(source)
     with opened(path) as file:
         path = path.resolve()  # workers may have another working folder
         _check_version(path, file)
         groups = dict(item for place in PLACES for item in _walk(file, place))
-        units = _choose_units(path, groups, units_table)
+        units = _choose_units(path, groups, opening.units_table)
         electrodes = _table(path, ELECTRODES, file[ELECTRODES]) if ELECTRODES in file else None
-        table, used = unit_table(_table(path, units, groups[units]), electrodes, columns or {})
+        table, used = unit_table(_table(path, units, groups[units]), electrodes, opening.column)
         timed = {
             key: _table(path, key, group)
             for key, group in groups.items()

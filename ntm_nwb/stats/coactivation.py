@@ -27,6 +27,11 @@ def joint_moments(residuals: np.ndarray, filters: np.ndarray) -> np.ndarray:
     return np.stack([alone.sum(0), pairs.sum(0), triples])
 
 
+def moments(model: Expectation, filters: np.ndarray) -> np.ndarray:
+    """``joint_moments`` over all windows."""
+    return np.sum([joint_moments(block.residuals, filters) for block in model], axis=0)
+
+
 def block_scores(
     model: Expectation, filters: np.ndarray, block: np.ndarray, stretch: int
 ) -> np.ndarray:

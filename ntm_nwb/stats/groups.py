@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtri
 
 from ntm_nwb.recording.expectation import Expectation
+from ntm_nwb.stats.coactivation import moments
 
 PRIOR_COUNT = 5.0  # spikes added to what was seen and what was expected
 MEMBER_Z2 = 6.0  # the squared z at which a signal is as likely in a group as not
@@ -21,6 +22,9 @@ class Groups(NamedTuple):
     off: np.ndarray
     share: np.ndarray  # (topic,) of the time spent on
     level: np.ndarray  # (signal,) mean expectation in a window
+
+    def take(self, rows: np.ndarray) -> "Groups":
+        return Groups(self.on[rows], self.off[rows], self.share[rows], self.level)
 
     @property
     def weight(self) -> np.ndarray:
@@ -41,17 +45,9 @@ def first_guess(activation: np.ndarray, upward: np.ndarray) -> np.ndarray:
 
 
 def leans_upward(model: Expectation, weights: np.ndarray) -> np.ndarray:
-    """Whether the signals of each topic mostly rise together rather than fall together.
-
-    Counts are skewed upward on their own, so only products of different signals are summed.
-    """
-    joint, alone = np.zeros(len(weights)), np.zeros(model.columns)
-    for block in model:
-        residuals = block.residuals
-        joint += np.power(residuals @ weights.T, 3).sum(0)
-        alone += (residuals * residuals * residuals).sum(0)
+    """Whether the signals of each topic mostly rise together rather than fall together."""
     # Weak groups say little either way, and groups that are rarely on are the usual kind.
-    return joint - weights**3 @ alone > -2 * np.sqrt(6 * model.windows) - 0.05 * model.windows
+    return moments(model, weights)[2] > -2 * np.sqrt(6 * model.windows) - 0.05 * model.windows
 
 
 def refine(model: Expectation, states: np.ndarray, rounds: int) -> Groups:

@@ -4,54 +4,34 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
-from os import PathLike
 from typing import Annotated, Any
 
 import numpy as np
 import psutil
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from ntm_nwb import sources
 from ntm_nwb.errors import NtmError, listing
 from ntm_nwb.plugin.bases import Plugin
 from ntm_nwb.plugin.registry import registry
 from ntm_nwb.recording.labels import Label, locate, read_label, split
+from ntm_nwb.recording.options import Pairs, Several
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tasks import stage
 from ntm_nwb.recording.windows import Cut, Windows
-from ntm_nwb.sources.arrays import ARRAY_TABLE
+from ntm_nwb.sources.arrays import ARRAY_TABLE, from_counts, is_array
+from ntm_nwb.sources.opening import Opening
 
 MOST_WINDOWS = 2_000_000
 BYTES_PER_COUNT = 12
 BYTES_PER_WINDOW = 2_000
 
 
-def _several(value: Any) -> Any:
-    return () if value is None else (value,) if isinstance(value, str | Plugin) else value
-
-
-def _pairs(value: Any) -> Any:
-    """``NAME=VALUE`` texts, as the command line gives them, or a mapping."""
-    if isinstance(value, Mapping):
-        return value
-    if not all(isinstance(text, str) and "=" in text for text in _several(value)):
-        raise ValueError("write NAME=VALUE")
-    pairs = (text.rpartition("=") for text in _several(value))
-    return {name.strip(): given.strip() for name, _, given in pairs}
-
-
-Several = BeforeValidator(_several)
-
-
-class Reading(Cut):
+class Reading(Opening, Cut):
     """Options of everything that reads a source."""
 
     where: Annotated[tuple[str, ...], Several] = ()
     """Select units by a column: COLUMN=A,B or with !=, <, > and patterns like VIS*."""
-    units_table: str | None = None
-    """The units table, where a file has several."""
-    column: Annotated[dict[str, str], BeforeValidator(_pairs)] = Field({})
-    """Say where region, depth, probe or quality is, as in region=acronym."""
     scheduler: str | None = None
     """Address of a dask.distributed scheduler. By default, this computer's cores."""
 
@@ -61,7 +41,7 @@ class Labelling(Reading):
 
     label: Annotated[tuple[str, ...], Several] = ()
     """What happened in each window: a table column or a time series. X,Y is one joint label."""
-    period: Annotated[dict[str, Annotated[float, Field(ge=0)]], BeforeValidator(_pairs)] = Field({})
+    period: Annotated[dict[str, Annotated[float, Field(ge=0)]], Pairs] = Field({})
     """The period of an angle, as in orientation=180. 0 says that it is no angle."""
     seed: int = Field(0, ge=0)
     """The same seed gives the same result."""
@@ -82,11 +62,14 @@ class Request:
     def attrs(self, analysis: str, plugins: Sequence[Plugin], **more: Any) -> dict[str, str]:
         """A result's attributes. JSON text survives any format that a Dataset is saved in."""
         recording, windows = self.recording, self.windows
-        options = self.options.model_dump(mode="json", exclude={"scheduler", "words", "method"})
+        # How the source was opened is in its own record, without objects or folders.
+        left_out = {"scheduler", "words", "method", "windows", *Opening.model_fields}
+        options = self.options.model_dump(mode="json", exclude=left_out)
         provenance = {
             "ntm_nwb": version("ntm_nwb"),
             "plugins": [registry().describe(plugin) for plugin in plugins],
-            "options": options | {"where": list(recording.where)},
+            "options": options
+            | {"where": list(recording.where), "windows": windows.table and windows.table.name},
             "source": {**recording.source, "units": recording.unit_table.rows},
             "time_scales": {"window": windows.width, "baseline": windows.baseline},
             "notes": self.notes,
@@ -101,7 +84,7 @@ class Request:
 
 def open_source(source: Any, keywords: dict[str, Any]) -> Any:
     """Arrays bring their windows and labels along, so they are opened before options are read."""
-    if isinstance(source, str | PathLike | Recording):
+    if not is_array(source):
         return source
     labels = keywords.get("label")
     if isinstance(labels, Mapping):
@@ -111,25 +94,28 @@ def open_source(source: Any, keywords: dict[str, Any]) -> Any:
     else:
         labels = None
     keywords.setdefault("windows", ARRAY_TABLE)
-    return sources.open(source, step=keywords.pop("step", None), labels=labels)
+    return from_counts(source, step=keywords.pop("step", None), labels=labels)
 
 
 def open_selected(source: Any, options: Reading) -> Recording:
-    recording = sources.open(source, units_table=options.units_table, columns=options.column)
+    opening = {name: getattr(options, name) for name in options.model_fields_set}
+    recording = sources.open(
+        source, **{key: opening[key] for key in opening.keys() & Opening.model_fields}
+    )
     return recording.select(options.where)
 
 
 def make_request(recording: Recording, options: Reading, fewest_windows: int = 1) -> Request:
     """Mistakes in names come out before any spike is read."""
     specs = list(dict.fromkeys(getattr(options, "label", ())))
-    table = recording.table(options.windows) if options.windows else None
+    table = recording.table(options.windows) if options.windows is not None else None
     for part in (part for spec in specs for part in split(spec)):
         locate(recording, table, part)
     with stage("Reading spikes"):
-        windows = recording.windows(**options.model_dump(include=set(Cut.model_fields)))
+        windows = recording.windows(**{name: getattr(options, name) for name in Cut.model_fields})
         _check_size(windows, len(recording.rows))
         seen = recording.observed_seconds(windows).seconds.max(1) > 0
-    notes = [*recording.survey.notes, *windows.notes]
+    notes = [*recording.notes, *recording.survey.notes, *windows.notes]
     if not seen.any():
         span = recording.observed
         raise NtmError(

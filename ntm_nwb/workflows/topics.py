@@ -13,16 +13,17 @@ from ntm_nwb.plugin.registry import registry
 from ntm_nwb.recording.expectation import Expectation
 from ntm_nwb.recording.tasks import cluster, stage
 from ntm_nwb.stats import anatomy, confounds
-from ntm_nwb.stats.groups import Groups, apart, infer_states, members, membership
+from ntm_nwb.stats.groups import apart, infer_states, members, membership
 from ntm_nwb.workflows.activation import activate, has_own_activation, stored_model
 from ntm_nwb.workflows.glossary import annotate
+from ntm_nwb.workflows.grouping import find_groups
 from ntm_nwb.workflows.label_tests import describe_labels
 from ntm_nwb.workflows.raster import rasters
 from ntm_nwb.workflows.reliability import reliability
 from ntm_nwb.workflows.request import Labelling, Request, make_request, open_selected, open_source
 from ntm_nwb.workflows.seeds import generator
 from ntm_nwb.workflows.split import split
-from ntm_nwb.workflows.training import MOST_TOPICS, Training, find_groups, gather, run_model
+from ntm_nwb.workflows.training import MOST_TOPICS, Training, gather, run_model
 from ntm_nwb.workflows.words import Vocabulary, WordOptions, make_encoders
 
 DEFAULT_METHOD = "lda"
@@ -78,21 +79,23 @@ def _analyse(
     training = gather(vocabulary, recording, train, parts.stretch, settings.topics, seed)
     block = parts.block[~parts.held_out] if settings.bootstrap else None
     runs = run_model(model, training.corpus, block, settings.runs, seed)
-    groups = find_groups(training, runs.topic_word, settings.refine)
-    q, rank, copy = reliability(vocabulary, recording, windows, parts, training, groups, seed)
+    with stage("Refining groups"):
+        groups, leaders, group = find_groups(
+            training.corpus, training.signals, runs.topic_word, settings.refine
+        )
+    q = reliability(vocabulary, recording, windows, parts, training, groups, seed)
+    rivals = np.tile(q < settings.fdr, (len(q), 1))
 
-    q = np.nan_to_num(q, nan=1.0)
-    order = np.lexsort((rank, q >= settings.fdr))
-    if settings.topics is None:  # spare topics that only repeat another would just confuse
-        order = order[~copy[order]]
-    groups = Groups(groups.on[order], groups.off[order], groups.share[order], groups.level)
-    topic_word, reliable = runs.topic_word[order], q[order] < settings.fdr
-    rivals = np.tile(reliable, (len(order), 1))
+    order = leaders[np.argsort(q >= settings.fdr, kind="stable")]
+    if settings.topics:  # copies are kept only to make up a number that was asked for
+        order = np.r_[order, np.setdiff1d(np.arange(settings.topics), order)]
+    group = group[order]
+    q = np.where(np.isin(order, leaders), q[group], 1)
     result = xr.Dataset(
         {
-            "topic_word": (("topic", "word"), topic_word),
-            "reliable": ("topic", reliable),
-            "reliable_q": ("topic", q[order]),
+            "topic_word": (("topic", "word"), runs.topic_word[order]),
+            "reliable": ("topic", q < settings.fdr),
+            "reliable_q": ("topic", q),
             "stability": ("topic", runs.stability[order]),
             "order_similarity": ("topic", runs.order_similarity[order]),
             "held_out": ("window", parts.held_out),
@@ -105,7 +108,7 @@ def _analyse(
         },
     )
     result.update(_describe_words(result, training))
-    result.update(stored_model(vocabulary, training, apart(groups.loading, rivals)))
+    result.update(stored_model(vocabulary, training, apart(groups.loading, rivals)[group]))
 
     with stage("Describing topics"):
         signals, counts = dask.compute(
@@ -117,9 +120,8 @@ def _analyse(
             Expectation(signals, training.signals.rates, windows.baseline), groups
         )
         votes = groups.weight[:, : units.columns] if vocabulary.has_rates else np.zeros(1)
-        result.update(
-            _describe_units(result, membership(units, states, rivals, votes), units, settings)
-        )
+        z = membership(units, states, rivals, votes)[group]
+        result.update(_describe_units(result, z, units, settings))
         result.update(rasters(result, recording, windows))
     words = vocabulary.encode(recording, windows)
     result = describe_labels(result, request, settings, units.without_gain(), words)
@@ -159,7 +161,7 @@ def _describe_units(
             "membership": (("topic", "unit"), z.astype(np.float32)),
             "member": (("topic", "unit"), signs),
             "population_r2": ("topic", confounds.population_share(activation, units.tally, member)),
-            "time_r2": ("topic", confounds.time_share(activation, result["start"].values)),
+            "time_r2": ("topic", confounds.time_share(activation, units.tally.start)),
         }
     )
     places = anatomy.regions(member, region, rate, settings.fdr, rng)

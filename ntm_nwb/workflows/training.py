@@ -13,9 +13,8 @@ from ntm_nwb.recording.expectation import Expectation, Rates, fit_rates
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tasks import shared, stage
 from ntm_nwb.recording.windows import Windows
-from ntm_nwb.stats import groups
 from ntm_nwb.stats.coactivation import ceiling, slow_changes
-from ntm_nwb.stats.consensus import consensus, excess, recurrence
+from ntm_nwb.stats.consensus import consensus, recurrence
 from ntm_nwb.stats.residuals import Residuals
 from ntm_nwb.stats.spectrum import spectrum, topic_count
 from ntm_nwb.workflows.seeds import generator
@@ -119,24 +118,6 @@ def run_model(
             topic_word,
             recurrence(topic_word, fits, corpus.frequency),
             recurrence(topic_word, controls, corpus.frequency),
-        )
-
-
-def find_groups(training: Training, topic_word: np.ndarray, rounds: int) -> groups.Groups:
-    """Refine each topic as a group of signals that is on or off."""
-    corpus, signals = training.corpus, training.signals
-    pull = excess(topic_word, corpus.frequency)
-    if (topic_word >= 0).all():
-        pull = pull.clip(0)  # a word that a topic lacks says nothing about its unit
-    # A word that is a signal of its own is simply there or not.
-    own = np.bincount(corpus.signal)[corpus.signal] == 1
-    weights = np.zeros((signals.columns, len(pull)), np.float32)
-    np.add.at(weights, corpus.signal, (pull * np.where(own, 1, corpus.sign)).T)
-    weights = groups.apart(weights.T, np.ones((len(pull), len(pull)), bool))
-    with stage("Refining groups"):
-        upward = groups.leans_upward(signals, weights)
-        return groups.refine(
-            signals, groups.first_guess(signals.project(weights.T), upward), rounds
         )
 
 

@@ -39,7 +39,7 @@ def transform(result: xr.Dataset | str | PathLike[str], source: Any, **options: 
     source = open_source(source, options)
     if options.get("windows") is None and options.get("bin") is None:
         options["bin"] = stored["time_scales"]["window"]
-    settings = Labelling.parse({"units_table": stored["options"]["units_table"], **options})
+    settings = Labelling.parse(options)
     if settings.where:
         raise NtmError("stored topics bring their own units.\nLeave out --where.")
     with cluster(settings.scheduler):

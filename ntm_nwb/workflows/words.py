@@ -15,11 +15,12 @@ from scipy import sparse
 from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import WordEncoder
 from ntm_nwb.plugin.registry import registry
+from ntm_nwb.recording.options import Several
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tally import Tally, window_blocks
 from ntm_nwb.recording.tasks import shared
 from ntm_nwb.recording.windows import Windows
-from ntm_nwb.workflows.request import Reading, Several, make_request, open_selected, open_source
+from ntm_nwb.workflows.request import Reading, make_request, open_selected, open_source
 
 DEFAULT_WORDS = ("rate",)
 

@@ -40,7 +40,7 @@ _SHAPES: dict[tuple, str] = {
 }
 # The stored model, which is for ntm.transform. The top words and the controls sum it up.
 _MODEL = re.compile(
-    r"topic_word|top_word_index|word_frequency|signal_\w+|unit_(mean|dispersion)|encoder\d+_.*"
+    r"topic_word|top_word_index|word_frequency|signal_\w+|unit_(mean|dispersion|gain_weight)|encoder\d+_.*"
 )
 
 

@@ -1,0 +1,35 @@
+"""The options that say how a source is opened."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from ntm_nwb.recording.options import Options, Pairs, Several
+
+
+class Opening(Options):
+    units_table: str | None = None
+    """The units table, where a file has several."""
+    column: Annotated[dict[str, str], Pairs] = Field({})
+    """Say where region, depth, probe or quality is, as in region=acronym."""
+    spike_unit: Literal["s", "ms", "us"] | Annotated[float, Field(gt=0)] | None = None
+    """The unit of an NWB file's spike times if it is not seconds: ms, us, or for samples the
+    sampling rate in Hz."""
+    sort_spikes: bool = False
+    """Sort spike times that run backwards, if they are on one clock after all."""
+    keep_noise: bool = False
+    """Keep the clusters that are labelled as noise."""
+    lfp: Annotated[tuple[Any, ...], Several] = ()
+    """The LFP series to use, where a file has several."""
+    rois: Annotated[tuple[str, ...], Several] = ()
+    """The series of ROI traces to use, where a file has several."""
+    series: Annotated[tuple[Any, ...], Several] = ()
+    """A CSV or TSV file with a time column, whose other columns become labels."""
+    sync: Annotated[tuple[Any, ...], Several] = ()
+    """A CSV or TSV file of pulse times, with a column for each clock."""
+    subject: Annotated[dict[str, str], Pairs] = Field({})
+    """Subject metadata for the result file, as in species="Mus musculus"."""
+    session_start: str | None = None
+    """When the session began, as in 2026-03-01T14:30+01:00."""
+    metadata: Any = None
+    """A file that holds the subject and the session start."""

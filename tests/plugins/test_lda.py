@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+import ntm_nwb as ntm
+from ntm_lda import LDA
+
+
+@pytest.fixture(scope="module")
+def planted():
+    rng = np.random.default_rng(0)
+    topics = rng.dirichlet(np.full(80, 0.08), 5)
+    return topics, rng.multinomial(60, rng.dirichlet(np.full(5, 0.2), 1500) @ topics)
+
+
+def corpus(documents, blocks=1):
+    parts = [
+        sparse.csr_array(part.astype(np.float32)) for part in np.array_split(documents, blocks)
+    ]
+    return ntm.Corpus(parts, np.ones(documents.shape[1]), np.arange(documents.shape[1]))
+
+
+def fit(corpus, topics=5):
+    return LDA(start="random").fit(corpus, topics, np.random.default_rng(1))
+
+
+def distance(truth, found):
+    return np.abs(truth[:, None] - found / found.sum(1, keepdims=True)).sum(-1).min(1).mean() / 2
+
+
+def test_planted_topics_are_recovered(planted):
+    truth, documents = planted
+    assert distance(truth, fit(corpus(documents))) < 0.08
+
+
+def test_one_topic_is_the_word_frequency(planted):
+    smoothed = planted[1].sum(0) + LDA().beta
+    assert fit(corpus(planted[1]), 1)[0] == pytest.approx(smoothed / smoothed.sum(), rel=1e-3)
+
+
+def test_blocks_change_nothing(planted):
+    assert fit(corpus(planted[1], 7)) == pytest.approx(fit(corpus(planted[1])), abs=1e-4)
+
+
+def test_a_document_of_weight_zero_is_not_seen(planted):
+    weights = (np.arange(1500) < 700).astype(np.float32)
+    documents = np.hstack([planted[1], 9 * (1 - weights[:, None])])
+    assert fit(corpus(documents).changed(weights=weights))[:, -1].max() < 1e-4
