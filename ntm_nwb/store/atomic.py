@@ -33,6 +33,11 @@ def writable(path: AnyPath) -> Path:
     raise NtmError(f"cannot write {path}: {problem}.")
 
 
+def part_of(target: Path) -> Path:
+    """Where the replacement of ``target`` is written."""
+    return target.with_name(f".{target.name}.ntm-part")
+
+
 @contextmanager
 def atomic_write(path: AnyPath) -> Iterator[Path]:
     """Yield a temporary path to write to; it replaces ``path`` if the block succeeds.
@@ -41,15 +46,14 @@ def atomic_write(path: AnyPath) -> Iterator[Path]:
     it. The temporary does not exist until the block creates it.
     """
     target = writable(path)
-    temporary = target.with_name(f".{target.name}.ntm-part")
+    temporary = part_of(target)
     with _explained(path), _locked(target):
         temporary.unlink(missing_ok=True)  # left by a writer that was killed
         try:
             yield temporary
             with temporary.open("r+b") as file:
                 os.fsync(file.fileno())  # else a power cut could leave the new name empty
-            with suppress(FileNotFoundError, PermissionError):  # new, or a disk without modes
-                shutil.copymode(target, temporary)
+            _keep_access(target, temporary)
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)
@@ -60,6 +64,16 @@ def write_text(path: AnyPath, text: str) -> Path:
     with atomic_write(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
     return Path(path).expanduser()
+
+
+def _keep_access(old: Path, new: Path) -> None:
+    with suppress(FileNotFoundError, PermissionError):  # a new file, or a disk without modes
+        status = old.stat()
+        if hasattr(os, "chown"):
+            with suppress(OSError):  # members may give a file to a group; only root to a user
+                os.chown(new, -1, status.st_gid)
+                os.chown(new, status.st_uid, -1)
+        shutil.copymode(old, new)
 
 
 @contextmanager

@@ -13,13 +13,14 @@ FORMAT_VERSION = "0.1.0"
 MODULE = "ntm"
 RESULTS = f"processing/{MODULE}"
 MARKER = "general/ntm"
+SPECIFICATIONS = "specifications"
 
 
 def results(file: h5py.File) -> dict[str, h5py.Group]:
     """The file's results by name, in the order saved."""
     # Not .items(), which hides a damaged group behind None.
     groups = {name: file[RESULTS][name] for name in file[RESULTS]} if RESULTS in file else {}
-    ours = [name for name in groups if groups[name].attrs.get("neurodata_type") == "NtmResult"]
+    ours = [name for name in groups if str(groups[name].attrs.get("neurodata_type")) == "NtmResult"]
     ours.sort(key=lambda name: groups[name].attrs["position"])
     return {name: groups[name] for name in ours}
 
@@ -50,7 +51,7 @@ def opened(path: Path, remedy: str) -> Iterator[h5py.File]:
 
 def _check_version(file: h5py.File, path: Path) -> None:
     versions = [group.attrs["format_version"] for group in results(file).values()]
-    versions += file.get(f"specifications/{NAMESPACE}", [])
+    versions += file.get(f"{SPECIFICATIONS}/{NAMESPACE}", [])
     newest = max([FORMAT_VERSION, *versions], key=lambda text: [int(n) for n in text.split(".")])
     if newest != FORMAT_VERSION:
         raise NtmError(

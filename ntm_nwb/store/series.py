@@ -23,20 +23,33 @@ def time_series(
             if not any(_is_numeric(variable, {"window", axis}) for axis in COLUMN_AXES):
                 continue
             ordered = variable.transpose("window", ...)
-            label = claim(f"{name}_{key}{suffix}", taken)
-            series.append(
-                TimeSeries(
-                    name=label,
-                    data=prepared(ordered.data if whole else ordered.data[rows]),
-                    timestamps=prepared(centres),
-                    unit=text_of(variable.attrs, "units") or "a.u.",
-                    description=text_of(variable.attrs, "description") or str(key),
-                    comments=f"One column for each {ordered.dims[1]}. Times are window centres.",
+            data = ordered.data if whole else ordered.data[rows]
+            for part, columns, comment in _parts(str(ordered.dims[1]), *data.shape):
+                label = claim(f"{name}_{key}{suffix}{part}", taken)
+                series.append(
+                    TimeSeries(
+                        name=label,
+                        data=prepared(data[:, columns]),
+                        timestamps=prepared(centres),
+                        unit=text_of(variable.attrs, "units") or "a.u.",
+                        description=text_of(variable.attrs, "description") or str(key),
+                        comments=f"{comment} Times are window centres.",
+                    )
                 )
-            )
-            if whole and ordered.dims == variable.dims:
-                exact[str(key)] = label
+                if whole and not part and ordered.dims == variable.dims:
+                    exact[str(key)] = label
     return series, exact
+
+
+def _parts(axis: str, rows: int, columns: int) -> Iterator[tuple[str, slice, str]]:
+    """A suffix, the columns and a comment for each series that an array needs."""
+    if columns <= rows:
+        yield "", slice(None), f"One column for each {axis}."
+        return
+    # nwbinspector takes a series that is wider than long for transposed, and DANDI rejects it.
+    for part, first in enumerate(range(0, columns, rows)):
+        comment = f"One column for each {axis}, from place {first} on that axis."
+        yield f"_part{part}", slice(first, first + rows), comment
 
 
 def _timelines(result: xr.Dataset) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:

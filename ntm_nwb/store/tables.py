@@ -10,7 +10,13 @@ from hdmf.common import DynamicTable, VectorData
 from ntm_nwb.store.names import claim, readable, text_of
 from ntm_nwb.store.tagged import objects
 
-TABLES = {"unit": "units", "topic": "topics", "component": "components"}
+TABLES = {
+    "unit": "units",
+    "channel": "channels",
+    "roi": "rois",
+    "topic": "topics",
+    "component": "components",
+}
 
 
 def summary_tables(result: xr.Dataset, taken: set[str]) -> list[DynamicTable]:

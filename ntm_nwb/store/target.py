@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import h5py
+import xarray as xr
 
 from ntm_nwb.errors import NtmError, listing
-from ntm_nwb.store import layout
+from ntm_nwb.store import layout, source
 from ntm_nwb.store.atomic import AnyPath, writable
 from ntm_nwb.store.names import RESERVED, is_name
 from ntm_nwb.store.session import SUBJECT_FIELDS, Session
@@ -19,7 +20,7 @@ _REWRITTEN = {
     "identifier",
     "session_description",
     "session_start_time",
-    "specifications",
+    layout.SPECIFICATIONS,
     "timestamps_reference_time",
     layout.MARKER,
     *(f"general/subject/{field}" for field in SUBJECT_FIELDS),
@@ -27,51 +28,84 @@ _REWRITTEN = {
 
 
 class Plan(NamedTuple):
-    """The results to carry over, the new one's place among them, and the file's session."""
+    """The results to carry over, the new one's place among them, and the file's session.
+
+    In a source, nothing is carried over, and the result is linked to ``units_table``.
+    """
 
     kept: list[str]
     position: int
     session: Session
+    units_table: str | None = None
 
 
 def check_target(
-    path: AnyPath, name: str, *, overwrite: bool = False, session: str | None = None
+    path: AnyPath,
+    name: str,
+    *,
+    overwrite: bool = False,
+    into: bool = False,
+    session: str | None = None,
 ) -> None:
     """Raise the ``NtmError`` that ``save`` would, before the result is computed.
 
-    Give ``session``, the result's attribute of that name, to check it against the file's too.
+    Give ``session``, the result's attribute of that name, to check it against a result file's too.
     """
-    writable(path)
-    plan(Path(path).expanduser(), name, overwrite, Session.of_result(session))
+    if into:
+        plan_into(path, name, overwrite)
+    else:
+        writable(path)
+        plan(Path(path).expanduser(), name, overwrite, Session.of_result(session))
 
 
 def plan(path: Path, name: str, overwrite: bool, session: Session) -> Plan:
+    _check_name(name)
+    if not path.exists():
+        return Plan([], 0, session)
+    with layout.opened(path, f"It is left as it is. {ELSEWHERE}") as file:
+        names = list(layout.results(file))
+        _check_ours(file, path, names)
+        existing = Session.of_file(file)
+        kept = [other for other in names if other != name]
+        if kept and (conflict := existing.conflict(session)):
+            raise NtmError(f"{path} holds results of {conflict}. {ELSEWHERE}")
+        position = _position(file, path, name, overwrite)
+    return Plan(kept, position, existing.completed_by(session) if kept else session)
+
+
+def plan_into(given: AnyPath, name: str, overwrite: bool, result: xr.Dataset | None = None) -> Plan:
+    _check_name(name)
+    source.check_file(given)
+    path = Path(given).expanduser()
+    with layout.opened(path, "It is left as it is.") as file:
+        source.check_contents(file, path, name)
+        table = None if result is None else source.own_units_table(file, path, result)
+        return Plan([], _position(file, path, name, overwrite), Session(), table)
+
+
+def _check_name(name: str) -> None:
     if not is_name(name):
         raise NtmError(
             f"{name!r} cannot name a result. Give a --name without slashes, colons, a leading "
             f"dot or spaces at its ends, and other than {listing(sorted(RESERVED))}."
         )
-    if not path.exists():
-        return Plan([], 0, session)
-    with layout.opened(path, f"It is left as it is. {ELSEWHERE}") as file:
-        positions = {key: group.attrs["position"] for key, group in layout.results(file).items()}
-        _check_ours(file, path, list(positions))
-        existing = Session.of_file(file)
-    kept = [other for other in positions if other != name]
-    if kept and (conflict := existing.conflict(session)):
-        raise NtmError(f"{path} holds results of {conflict}. {ELSEWHERE}")
+
+
+def _position(file: h5py.File, path: Path, name: str, overwrite: bool) -> int:
+    positions = {key: group.attrs["position"] for key, group in layout.results(file).items()}
     if name in positions and not overwrite:
         raise NtmError(
             f'{path} already has a result named "{name}". '
             "Replace it with --overwrite, or keep both with another --name."
         )
-    position = positions.get(name, max(positions.values(), default=-1) + 1)
-    return Plan(kept, int(position), existing.completed_by(session) if kept else session)
+    return int(positions.get(name, max(positions.values(), default=-1) + 1))
 
 
 def _check_ours(file: h5py.File, path: Path, names: list[str]) -> None:
     if layout.MARKER not in file:
-        raise NtmError(f"{path} is not a result file, and ntm changes no other file. {ELSEWHERE}")
+        raise NtmError(
+            f"{path} is not a result file, and ntm changes a source only with --into. {ELSEWHERE}"
+        )
     known = _REWRITTEN | {f"{layout.RESULTS}/{name}" for name in names}
     if added := _strangers(file, "", known):
         raise NtmError(

@@ -1,8 +1,11 @@
 import json
 
+import h5py
 import numpy as np
 import pytest
 import xarray as xr
+
+from nwb_files import add_electrodes, new_file, write
 
 SUBJECT = {"subject_id": "m1", "species": "Mus musculus", "sex": "F", "age": "P90D", "weight": ""}
 
@@ -43,6 +46,30 @@ def make_topics(windows=60, topics=4, units=9, start="2021-03-04T10:00:00+01:00"
 def topics():
     """Makes a result shaped like that of ``ntm topics``."""
     return make_topics
+
+
+@pytest.fixture
+def topics_of():
+    """Makes a result of two units of an NWB file."""
+
+    def make(source, windows=60, rows=(2, 0)):
+        with h5py.File(source) as file:
+            ids, identifier = file["units/id"][:], np.ravel(file["identifier"].asstr()[()])[0]
+        provenance = {"source": {"identifier": identifier, "units_table": "/units"}}
+        result = make_topics(windows, units=len(rows)).assign_attrs(
+            provenance=json.dumps(provenance)
+        )
+        rows = np.array(rows, int)
+        return result.assign_coords(unit=ids[rows], unit_row=("unit", rows))
+
+    return make
+
+
+@pytest.fixture
+def source(tmp_path):
+    nwb = new_file([[1.1], [2.2], [3.3, 4.4]], ids=[30, 10, 20])
+    add_electrodes(nwb, ["CA1", "DG"])  # which hold references
+    return write(nwb, tmp_path / "source.nwb")
 
 
 @pytest.fixture

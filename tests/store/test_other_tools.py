@@ -74,6 +74,32 @@ def test_nwbinspector_finds_nothing_critical(two_results):
     assert list(found) == []
 
 
+@pytest.mark.parametrize(("windows", "segments"), [(60, 1), (60, 3), (3, 1), (5, 2)])
+def test_channels_and_rois_without_units(windows, segments, topics, path):
+    result = topics(windows, units=0).assign_coords(
+        segment=("window", np.arange(windows) * segments // windows),
+        start=("window", np.arange(windows) % -(-windows // segments) * 0.5),
+        channel=[7, 7, 9],
+        channel_series=("channel", ["lfp_a", "lfp_b", "lfp_b"]),
+        channel_depth=("channel", [20.0, np.nan, 40.0]),
+        roi=[3, 5],
+        roi_row=("roi", [0, 1]),
+        roi_region=("roi", ["CA1", ""]),
+    )
+    result = result.assign_coords(stop=result.start + 0.5)
+    assert store.load(store.save(result, path))["topics"].identical(result)
+    assert pynwb.validate(path=path) == []
+    assert list(inspect_nwbfile(path, importance_threshold=Importance.CRITICAL)) == []
+    with pynwb.NWBHDF5IO(path) as io:
+        saved = io.read().processing["ntm"]["topics"]
+        tables = {name: table.to_dataframe() for name, table in saved.dynamic_tables.items()}
+        values = np.concatenate([np.ravel(each.data) for each in saved.time_series.values()])
+    assert set(tables) == {"channels", "rois", "topics"}
+    assert list(tables["channels"].channel_series) == ["lfp_a", "lfp_b", "lfp_b"]
+    assert tables["rois"].values.tolist() == [[3, 0, "CA1"], [5, 1, ""]]
+    assert sorted(values) == sorted(result.activation.values.ravel())
+
+
 def test_pynapple_finds_the_series_of_each_result(two_results, topics):
     file = pynapple.load_file(str(two_results))
     assert set(file.keys()) == {"topics_activation", "pca_latent"}
@@ -99,7 +125,9 @@ def test_a_series_is_stored_once(two_results):
 )
 def test_series_run_forwards_on_one_clock(stop, segment, expected, topics, path):
     times = {"start": [0.0, 1, 2], "stop": stop, "segment": segment}
-    result = topics(3).assign_coords({key: ("window", value) for key, value in times.items()})
+    result = topics(3, topics=1).assign_coords(
+        {key: ("window", value) for key, value in times.items()}
+    )
     assert store.load(store.save(result.transpose(), path))["topics"].identical(result.transpose())
     with pynwb.NWBHDF5IO(path) as io:
         series = io.read().processing["ntm"]["topics"].time_series

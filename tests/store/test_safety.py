@@ -108,6 +108,76 @@ for store.writing.LARGEST_IN_MEMORY in (10**9, 0):
     assert list(path.parent.iterdir()) == [path]
 
 
+@pytest.fixture
+def into(source, topics_of, tmp_path_factory):
+    """Starts code that has ``add(name)``, which saves into the source, and ``whole()``."""
+    saved = store.save(topics_of(source, 5000), tmp_path_factory.mktemp("result") / "r.nwb")
+    code = f"""
+import pathlib, time, ntm_nwb.store.containers as containers
+containers.extension()
+result, original = store.load({str(saved)!r})["topics"], pathlib.Path(path).read_bytes()
+add = lambda name: store.save(result, path, name, into=True)
+whole = lambda: pathlib.Path(path).read_bytes() == original
+"""
+    return lambda more, *arguments: start(code + more, source, *arguments)
+
+
+def test_writers_into_a_source_lose_nothing(into, source):
+    code = "print(flush=True); input()\nfor i in 'abc': add(sys.argv[2] + i)"
+    writers = [into(code, who) for who in "pq"]
+    for writer in writers:
+        writer.stdout.readline()
+    for writer in writers:
+        print(file=writer.stdin, flush=True)
+    assert [(writer.communicate()[1], writer.returncode) for writer in writers] == [("", 0)] * 2
+    assert set(store.load(source)) == {"pa", "pb", "pc", "qa", "qb", "qc"}
+    assert list(source.parent.iterdir()) == [source]
+
+
+def test_a_source_is_whole_whenever_its_writer_is_killed(into, source):
+    # Each kill comes a little longer after the copy appears, until one comes too late.
+    code = """
+part, delay, kills = store.atomic.part_of(pathlib.Path(path)), 0.0, 0
+while whole():
+    part.unlink(missing_ok=True)
+    if not (child := os.fork()):
+        add("topics")
+        os._exit(0)
+    while not part.exists() and whole():
+        time.sleep(0.0002)
+    time.sleep(delay)
+    os.kill(child, signal.SIGKILL)
+    os.waitpid(child, 0)
+    delay, kills = delay * 1.2 + 0.0003, kills + 1
+assert store.load(path)["topics"].identical(result)
+part.write_text("a stale copy")
+add("next")
+print(kills)
+"""
+    output, errors = into(code).communicate(timeout=120)
+    assert errors == ""
+    assert int(output) > 1
+    assert list(store.load(source)) == ["topics", "next"]
+    assert list(source.parent.iterdir()) == [source]
+
+
+def test_a_source_is_whole_wherever_the_disk_fills(into, source):
+    code = """
+limit = len(original) // 2
+while whole():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+    limit = limit * 3 // 2
+    try:
+        add("topics")
+    except ValueError as error:
+        print("free space" in str(error) and whole() and len(os.listdir(os.path.dirname(path))))
+assert store.load(path)["topics"].identical(result)
+"""
+    output, errors = into(code).communicate(timeout=120)
+    assert errors == ""
+    assert set(output.split()) == {"1"}
+
+
 def test_text_is_replaced_wholly_or_not_at_all(tmp_path):
     page = store.write_text(tmp_path / "page.html", "é")
     with pytest.raises(KeyboardInterrupt), store.atomic_write(page) as temporary:
