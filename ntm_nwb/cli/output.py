@@ -1,7 +1,8 @@
 """Where a result goes: checked before the work, written after it, and summed up on screen."""
 
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,14 @@ from typing import Any
 import click
 import xarray as xr
 
-from ntm_nwb import report, store
+from ntm_nwb import report, sources, store
 from ntm_nwb.cli.terminal import progress_bars, say, show_table
 from ntm_nwb.errors import NtmError
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tasks import stage
+from ntm_nwb.sources.opening import Opening
 from ntm_nwb.store.atomic import writable
+from ntm_nwb.store.source import APART
 
 MOST_ROWS = 20
 
@@ -27,6 +30,7 @@ def output_options(default_name: str) -> list[click.Option]:
             metavar="FILE.nwb",
             help="Result file; the report lies beside it. [default: <source>.ntm.nwb here]",
         ),
+        click.Option(["--into"], is_flag=True, help="Write the result into the source NWB file."),
         click.Option(["--name"], help=f"Name of the result in the file. [default: {default_name}]"),
         click.Option(["--overwrite"], is_flag=True, help="Replace a result of that name."),
     ]
@@ -48,13 +52,7 @@ class Destination:
     path: Path
     name: str
     overwrite: bool
-
-    @classmethod
-    def of(cls, source: str, default_name: str, options: dict[str, Any]) -> "Destination":
-        """Takes the output options out of ``options``."""
-        stem = Path(source).name.removesuffix(".nwb")
-        path = options.pop("output", Path(f"{stem}.ntm.nwb"))
-        return cls(path, options.pop("name", default_name), options.pop("overwrite", False))
+    into: bool = False
 
     @property
     def page(self) -> Path:
@@ -62,7 +60,9 @@ class Destination:
 
     def check(self, recording: Recording | None = None) -> None:
         session = json.dumps(dict(recording.session)) if recording else None
-        store.check_target(self.path, self.name, overwrite=self.overwrite, session=session)
+        store.check_target(
+            self.path, self.name, overwrite=self.overwrite, into=self.into, session=session
+        )
         if self.path.suffix.lower() in (".html", ".htm"):
             raise NtmError(f"-o names the result file, not the report.\nUse {self.path.stem}.nwb.")
         check_page(self.page, self.overwrite)
@@ -72,7 +72,7 @@ class Destination:
         with progress_bars():
             result = analyse()
             with stage("Saving"):
-                store.save(result, self.path, self.name, overwrite=self.overwrite)
+                store.save(result, self.path, self.name, overwrite=self.overwrite, into=self.into)
             with stage("Drawing the report"):
                 report.write_file_report(self.path, self.page)
         for note in json.loads(result.attrs["provenance"])["notes"]:
@@ -89,3 +89,31 @@ class Destination:
     def announce(self) -> None:
         say(f'\nResult: {self.path} ("{self.name}")')
         say(f"Report: {self.page}", "bold")
+
+
+def open_with_destination(
+    typed: Sequence[str], default_name: str, options: dict[str, Any]
+) -> tuple[Recording, Destination]:
+    """Open the sources and check where the result goes. Takes the options for both out."""
+    path, into = options.pop("output", None), options.pop("into", False)
+    name, overwrite = options.pop("name", default_name), options.pop("overwrite", False)
+    if into:
+        if path:
+            raise NtmError("--into and -o both say where the result goes.\nGive one of them.")
+        if len(typed) > 1:
+            raise NtmError(f"--into writes into one source, and there are {len(typed)}.\n{APART}")
+        # Before opening, which for an address would be work.
+        store.check_target(typed[0], name, overwrite=overwrite, into=True)
+        path = Path(typed[0]).expanduser()
+    opening = {key: options.pop(key) for key in options.keys() & Opening.model_fields}
+    recording = sources.open(typed[0] if len(typed) == 1 else list(typed), **opening)
+    destination = Destination(path or _default_path(recording), name, overwrite, into)
+    destination.check(recording)
+    return recording, destination
+
+
+def _default_path(recording: Recording) -> Path:
+    # Never from what was typed: an address may hold a token.
+    stem = re.sub(r"(\.nwb|\.zarr(\.zip)?)+$", "", recording.name, flags=re.IGNORECASE)
+    stem = re.sub(r"[/\\:]", "_", stem).lstrip(".")
+    return Path(f"{stem or 'result'}.ntm.nwb")

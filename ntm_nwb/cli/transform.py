@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from ntm_nwb.cli.flags import flags, given, with_flags
-from ntm_nwb.cli.output import Destination, output_options
+from ntm_nwb.cli.output import open_with_destination, output_options
 from ntm_nwb.workflows.request import Labelling
 from ntm_nwb.workflows.transform import choose_result, transform
 
@@ -13,9 +13,9 @@ from ntm_nwb.workflows.transform import choose_result, transform
 )
 @click.command("transform")
 @click.argument("file", metavar="RESULT.nwb")
-@click.argument("source")
+@click.argument("source", nargs=-1, required=True)
 @click.option("--result", metavar="NAME", help="Which topics, if the file has several sets.")
-def command(file: str, source: str, result: str | None, **values: Any) -> None:
+def command(file: str, source: tuple[str, ...], result: str | None, **values: Any) -> None:
     """Apply stored topics to other windows or another source. Nothing is fitted again.
 
     \b
@@ -23,7 +23,6 @@ def command(file: str, source: str, result: str | None, **values: Any) -> None:
     """
     options = given(values)
     name, fitted = choose_result(file, result)
-    destination = Destination.of(source, f"{name}_transformed", options)
-    destination.check()
-    destination.deliver(lambda: transform(fitted, source, **options))
+    recording, destination = open_with_destination(source, f"{name}_transformed", options)
+    destination.deliver(lambda: transform(fitted, recording, **options))
     destination.announce()
