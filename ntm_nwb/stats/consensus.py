@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ntm_nwb.stats.groups import unit_rows
+from ntm_nwb.stats.vectors import unit_rows
 
 
 def consensus(runs: np.ndarray, frequency: np.ndarray) -> np.ndarray:
@@ -32,7 +32,8 @@ def consensus(runs: np.ndarray, frequency: np.ndarray) -> np.ndarray:
 
 def recurrence(topic_word: np.ndarray, runs: np.ndarray, frequency: np.ndarray) -> np.ndarray:
     """For each topic, the mean over runs of its cosine with the run's nearest topic."""
-    alike = _directions(_oriented(runs), frequency) @ _directions(topic_word, frequency).T
+    topics = np.array([_directions(row, frequency) for row in topic_word])
+    alike = _directions(_oriented(runs), frequency) @ topics.T
     return alike.max(1).mean(0).clip(0, 1)
 
 

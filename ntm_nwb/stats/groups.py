@@ -3,16 +3,21 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, logit
 
 from ntm_nwb.recording.expectation import Expectation
 from ntm_nwb.stats.coactivation import moments
+from ntm_nwb.stats.vectors import unit_rows
 
-PRIOR_COUNT = 5.0  # spikes added to what was seen and what was expected
-MEMBER_Z2 = 6.0  # the squared z at which a signal is as likely in a group as not
+PRIOR_COUNT = 1.0  # spikes; keeps a nearly silent signal from weighing much
+USUAL_SHARE = 0.07
+# Where a signal's true z may lie, and with what chance: most signals are in no given group.
+TRUE_Z = np.array([0, 1.5, 2.5, 3.5, 5, 7, -2.5, -4], np.float32)
+PRIOR_Z = np.array([0.92, 0.015, 0.015, 0.015, 0.015, 0.016, 0.002, 0.002], np.float32)
 RIDGE = 0.05
 STRONG_SD = 5.0  # how far a group must move its signals for its state to be plain
-ALWAYS = 0.997  # no group is on, or off, for more of the time
+DRIFT_LAG = 20  # windows
+STEP = 0.6  # of the way to the new states in each round
 
 
 class Groups(NamedTuple):
@@ -22,6 +27,11 @@ class Groups(NamedTuple):
     off: np.ndarray
     share: np.ndarray  # (topic,) of the time spent on
     level: np.ndarray  # (signal,) mean expectation in a window
+
+    def flipped(self, rows: np.ndarray) -> "Groups":
+        """The same groups, with on and off swapped where ``rows`` is true."""
+        on, off = np.where(rows[:, None], (self.off, self.on), (self.on, self.off))
+        return Groups(on, off, np.where(rows, 1 - self.share, self.share), self.level)
 
     def take(self, rows: np.ndarray) -> "Groups":
         return Groups(self.on[rows], self.off[rows], self.share[rows], self.level)
@@ -37,33 +47,40 @@ class Groups(NamedTuple):
         return (self.on - self.off) * np.sqrt(self.level)
 
 
-def first_guess(activation: np.ndarray, upward: np.ndarray) -> np.ndarray:
-    """On-states (window, topic): the highest activations if ``upward``, else all but the lowest."""
-    signed = np.where(upward, activation, -activation)
-    rare = signed > np.quantile(signed, 0.92, axis=0)
-    return np.where(upward, rare, ~rare).astype(np.float32)
-
-
 def leans_upward(model: Expectation, weights: np.ndarray) -> np.ndarray:
     """Whether the signals of each topic mostly rise together rather than fall together."""
     # Weak groups say little either way, and groups that are rarely on are the usual kind.
     return moments(model, weights)[2] > -2 * np.sqrt(6 * model.windows) - 0.05 * model.windows
 
 
-def refine(model: Expectation, states: np.ndarray, rounds: int) -> Groups:
-    """Expectation-maximisation from on-states (window, topic)."""
-    groups = _fit_groups(model, states)
+def refine(model: Expectation, activation: np.ndarray, upward: np.ndarray, rounds: int) -> Groups:
+    """Expectation-maximisation from a first ``activation`` (window, topic).
+
+    In plain EM, states and weights each confirm the noise that they were drawn from, and a weak
+    group stays where it started. As in approximate message passing, that echo is taken out.
+    """
+    signed = np.where(upward, activation, -activation)
+    rare = signed > np.quantile(signed, 1 - USUAL_SHARE, axis=0)
+    states = np.where(upward, rare, ~rare).astype(np.float32)
+    echo = np.zeros((len(upward), model.columns), np.float32)
+    groups, reaction = _fit_groups(model, states, echo, upward)
     for done in range(rounds):
         # A strong group has nothing to gain, and if it is graded it would drift from its topic.
         weak = (np.linalg.norm(groups.loading, axis=1) < STRONG_SD) | (done < 2)
         if not weak.any():
             break
-        states = np.where(weak, infer_states(model, groups), states)
-        groups = _fit_groups(model, states)
+        fresh = infer_states(model, groups, reaction * min(done, 1))
+        step = weak * np.float32(STEP if done else 1)
+        states += step * (fresh - states)
+        votes = groups.weight * np.outer((fresh * (1 - fresh)).sum(0), groups.level)
+        echo += step[:, None] * (votes - echo)
+        groups, reaction = _fit_groups(model, states, echo, upward)
     return groups
 
 
-def infer_states(model: Expectation, groups: Groups) -> np.ndarray:
+def infer_states(
+    model: Expectation, groups: Groups, reaction: np.ndarray | float = 0
+) -> np.ndarray:
     """The chance (window, topic) that each group is on."""
     weight, change = groups.weight, groups.on - groups.off
     # What one group adds to the log odds of another, through the signals that they share.
@@ -75,6 +92,7 @@ def infer_states(model: Expectation, groups: Groups) -> np.ndarray:
     ]
     evidence, size = map(np.vstack, zip(*parts, strict=True))
     size /= groups.level.sum()
+    evidence -= reaction
 
     def unexplained(states: np.ndarray) -> np.ndarray:
         return evidence - size * ((states - groups.share) @ crosstalk)
@@ -96,82 +114,52 @@ def _prior_from_neighbours(evidence: np.ndarray, groups: Groups) -> np.ndarray:
     centred = evidence - evidence.mean(0)
     step = ((groups.on - groups.off) * groups.level * groups.weight).sum(1)
     variance = groups.share * (1 - groups.share) * np.square(step)
-    persistence = (centred[1:] * centred[:-1]).mean(0) / variance.clip(1e-9)
+    near, far = (
+        (centred[lag:] * centred[: len(centred) - lag]).sum(0) / len(centred)
+        for lag in (1, min(DRIFT_LAG, len(centred)))
+    )
+    # What lasts longer may be the units' own drift, which a group must not learn to follow.
+    persistence = (near - far.clip(0)) / variance.clip(1e-9)
     ratio = np.exp(evidence.clip(-30, 30), dtype=np.float64)
     share, stay = groups.share.astype(np.float64), persistence.clip(0, 0.97).astype(np.float64)
     return np.log(_kernels.neighbours(ratio, share, stay), dtype=np.float32)
 
 
-def _fit_groups(model: Expectation, states: np.ndarray) -> Groups:
-    share = states.mean(0)
-    centred = states - share
-    surplus, variance, expected_on = np.zeros((3, states.shape[1], model.columns), np.float32)
-    expected = np.zeros(model.columns, np.float32)
-    for rows, observed, block, _ in model:
-        surplus += centred[rows].T @ (observed - block)
-        variance += np.square(centred[rows]).T @ block
-        expected_on += states[rows].T @ block
-        expected += block.sum(0)
-    sd = np.sqrt(variance + 1e-6)
+def _fit_groups(
+    model: Expectation, states: np.ndarray, echo: np.ndarray, upward: np.ndarray
+) -> tuple[Groups, np.ndarray]:
+    """The groups, and how much of its own state each window will hear back through them.
+
+    ``echo`` (topic, signal) is the part of a signal's surplus that is its own vote in ``states``.
+    """
+    centred = states - states.mean(0)
+    surplus, variance = np.zeros((2, states.shape[1], model.columns), np.float32)
+    level = np.zeros(model.columns, np.float32)
+    for rows, observed, expected, _ in model:
+        surplus += centred[rows].T @ (observed - expected)
+        variance += np.square(centred[rows]).T @ expected
+        level += expected.sum(0) / model.windows
+    sd = np.sqrt(variance + PRIOR_COUNT)
     unit = unit_rows(centred.T)
     # Regression on all groups at once, so that each keeps only what the others do not explain.
     together = unit @ unit.T + RIDGE * np.eye(len(unit), dtype=np.float32)
-    z = np.linalg.solve(together, surplus / sd) * (1 + RIDGE)
-    own = z * sd * expit((z * z - MEMBER_Z2) / 2)
-    on = (1 + own / (expected_on + PRIOR_COUNT)).clip(0.05)
-    off = (1 - own / (expected - expected_on + PRIOR_COUNT)).clip(0.05)
-    return Groups(on, off, share.clip(1 - ALWAYS, ALWAYS), expected / model.windows)
+    mean, doubt = _shrink(np.linalg.solve(together, (surplus - echo) / sd) * (1 + RIDGE))
+    # The data of a weak group hardly say how often it is on, and most groups are seldom on.
+    usual = np.where(upward, USUAL_SHARE, 1 - USUAL_SHARE)
+    share = (0.85 * states.mean(0) + 0.15 * usual).astype(np.float32)
+    change = mean / sd
+    on, off = 1 + change * (1 - share[:, None]), 1 - change * share[:, None]
+    return Groups(on.clip(0.05), off.clip(0.05), share, level), centred * ((doubt / sd**2) @ level)
 
 
-def membership(
-    units: Expectation, states: np.ndarray, rivals: np.ndarray, weight: np.ndarray
-) -> np.ndarray:
-    """The z (topic, unit) of observed against expected counts while each group is on.
-
-    What the groups marked in ``rivals`` (topic, topic) explain is left out. So is a unit's own
-    vote: ``weight`` (topic, unit) says how much its spikes counted in the ``states``.
-    """
-    centred = states - states.mean(0)
-    own = apart(centred.T, rivals).T
-    pull = states * (1 - states) / np.linalg.norm(centred, axis=0).clip(1e-6)
-    surplus, variance, echo = np.zeros((3, states.shape[1], units.columns))
-    for rows, observed, expected, _ in units:
-        surplus += own[rows].T @ (observed - expected)
-        variance += np.square(own[rows]).T @ expected
-        echo += pull[rows].T @ expected
-    surplus -= weight * echo
-    if units.rates.coupling.any():
-        # A group's own spikes raise the population's gain, which makes all others seem to fall.
-        change = surplus / variance.clip(1e-9)
-        usual = np.quantile(change, 0.5, 1, weights=np.sqrt(variance) + 1e-9, method="inverted_cdf")
-        surplus -= usual[:, None] * variance
-    return surplus / np.sqrt(variance + 1e-3)
-
-
-def apart(vectors: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-    """Each row without what the rows marked in its row of ``rivals`` explain, at unit length."""
-    return unit_rows(unmixing(vectors, rivals) @ vectors)
-
-
-def unmixing(vectors: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-    """The matrix that takes out of each row its regression on its ``rivals``."""
-    unit = unit_rows(vectors)
-    alike = unit @ unit.T
-    mixing = np.eye(len(unit), dtype=np.float32)
-    for row, others in enumerate(rivals & ~np.eye(len(unit), dtype=bool)):
-        among = alike[np.ix_(others, others)] + 0.01 * np.eye(others.sum())
-        mixing[row, others] = -np.linalg.solve(among, alike[others, row])
-    return mixing / np.linalg.norm(vectors, axis=1).clip(1e-20)
-
-
-def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-20)
-
-
-def members(z: np.ndarray) -> np.ndarray:
-    """+1 and -1 for the units that stand out from chance and matter to the topic, else 0."""
-    size = np.abs(z)
-    chance = -ndtri(0.025 / z.shape[1])
-    # With enough data nearly every unit differs from zero.
-    leading = np.sqrt((size**4).sum(1) / np.square(size).sum(1).clip(1e-9))
-    return (np.sign(z) * (size > np.maximum(chance, 0.2 * leading)[:, None])).astype(np.int8)
+def _shrink(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Posterior mean and variance of the true z, under a prior that each topic learns."""
+    side = np.where((z**3).sum(1, keepdims=True) < 0, np.float32(-1), np.float32(1))
+    inside = (z * side).clip(TRUE_Z.min(), TRUE_Z.max())
+    likelihood, prior = np.exp(-np.square(inside[..., None] - TRUE_Z) / 2), PRIOR_Z
+    for _ in range(5):
+        posterior = likelihood * prior
+        posterior /= posterior.sum(-1, keepdims=True)
+        prior = 0.8 * posterior.mean(1, keepdims=True) + 0.2 * PRIOR_Z
+    mean = posterior @ TRUE_Z
+    return z + side * (mean - inside), posterior @ np.square(TRUE_Z) - np.square(mean)

@@ -8,7 +8,7 @@ from ntm_nwb.stats.residuals import Residuals
 
 KRYLOV_STEPS = 8
 SPARE = 3
-USUAL = 16  # topics that the strict count alone may not cut below
+USUAL = 20  # topics that the strict count alone may not cut below
 
 
 class Spectrum(NamedTuple):

@@ -8,10 +8,12 @@ from ntm_nwb.plugin.corpus import Corpus
 from ntm_nwb.recording.expectation import Expectation
 from ntm_nwb.stats.coactivation import moments
 from ntm_nwb.stats.consensus import excess
-from ntm_nwb.stats.groups import Groups, apart, first_guess, leans_upward, refine, unit_rows
+from ntm_nwb.stats.groups import Groups, infer_states, leans_upward, refine
+from ntm_nwb.stats.vectors import apart, unit_rows
 
 # A copy has these cosines with another topic, of its activation and of its loadings.
 COPY_IN_TIME, COPY_IN_UNITS = 0.85, 0.7
+RARE = 0.1  # of the time
 
 
 class Grouping(NamedTuple):
@@ -33,7 +35,7 @@ def find_groups(
     topic, group = _distinct(signals, weights, strength * np.where(upward, 1, 0.5))
     while True:
         filters = apart(weights[topic], np.ones((len(topic), len(topic)), bool))
-        groups = refine(signals, first_guess(signals.project(filters.T), upward[topic]), rounds)
+        groups = refine(signals, signals.project(filters.T), upward[topic], rounds)
         loading = unit_rows(groups.loading)
         mirror = groups.share > np.where((loading**3).sum(1) < 0, 0.35, 0.65)
         # A spare topic can wander onto a group. The topic whose words describe it keeps it.
@@ -45,15 +47,50 @@ def find_groups(
         topic, group = topic[kept], merged[group]
 
 
+def reconcile(
+    corpus: Corpus, signals: Expectation, topic_word: np.ndarray, grouping: Grouping
+) -> tuple[np.ndarray, Grouping]:
+    """Make each group and the words of its topic tell the same story.
+
+    "These fire less now" and "these fire more the rest of the time" are one finding. It is told
+    the first way only if that state is rare and the words say so. A topic whose heaviest words
+    are not about its group gets the words that occur more while the group is on.
+    """
+    groups, topic = grouping.groups, grouping.topic
+    top = np.argsort(-np.abs(topic_word[topic]), axis=1, kind="stable")[:, :10]
+    heavy = np.take_along_axis(topic_word[topic], top, axis=1)
+
+    def described(loading: np.ndarray) -> np.ndarray:
+        told = np.take_along_axis(loading, corpus.signal[top], axis=1) * _direction(corpus)[top]
+        agrees = told * np.sign(heavy) > 0.15 * np.abs(loading).max(1, keepdims=True)
+        return np.average(agrees, axis=1, weights=np.abs(heavy) + 1e-20) > 0.5
+
+    falls = (groups.loading**3).sum(1) < 0
+    groups = groups.flipped(falls & ~(described(groups.loading) & (groups.share < RARE)))
+    lost = ~described(groups.loading)
+    if lost.any():
+        states = infer_states(signals, groups)[:, lost]
+        centred = np.split(states - states.mean(0), np.cumsum([b.shape[0] for b in corpus.blocks]))
+        surplus = sum(part.T @ block for part, block in zip(centred, corpus.blocks, strict=False))
+        weight = (groups.loading[lost][:, corpus.signal] * _direction(corpus)).clip(0)
+        shares = np.clip(surplus, 0, None) * weight + 1e-12
+        topic_word = topic_word.copy()
+        topic_word[topic[lost]] = shares / shares.sum(1, keepdims=True)
+    return topic_word, grouping._replace(groups=groups)
+
+
+def _direction(corpus: Corpus) -> np.ndarray:
+    """Whether each word marks a rise or a fall of its signal. Its own signal only rises with it."""
+    return np.where(np.bincount(corpus.signal)[corpus.signal] == 1, 1, corpus.sign)
+
+
 def _signal_weights(corpus: Corpus, topic_word: np.ndarray, signals: int) -> np.ndarray:
     """(topic, signal), at unit length."""
     pull = excess(topic_word, corpus.frequency)
     if (topic_word >= 0).all():
         pull = pull.clip(0)  # a word that a topic lacks says nothing about its unit
-    # A word that is a signal of its own is simply there or not.
-    own = np.bincount(corpus.signal)[corpus.signal] == 1
     weights = np.zeros((signals, len(pull)), np.float32)
-    np.add.at(weights, corpus.signal, (pull * np.where(own, 1, corpus.sign)).T)
+    np.add.at(weights, corpus.signal, (pull * _direction(corpus)).T)
     return unit_rows(weights.T)
 
 

@@ -50,9 +50,12 @@ def describe_fields(
     # A peak of "fires less" words is a negative field, just as a dip of "fires more" words is.
     word_sign = result["word_sign"].values[result["top_word_index"].values]
     says = np.where((word_sign * np.abs(result["top_word_weight"].values)).sum(1) < 0, -1, 1)
-    sign = (np.array([field.direction for field in fields]) * says * (q < settings.fdr)).astype(
-        np.int8
-    )
+    sign = (
+        np.array([field.direction for field in fields])
+        * says
+        * (q < settings.fdr)
+        * result["reliable"].values
+    ).astype(np.int8)
     name, dims = f"field_{label.name}", tuple(axis(scale).dims[0] for scale in label.scales)
     found = xr.Dataset(
         {

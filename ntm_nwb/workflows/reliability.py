@@ -8,8 +8,9 @@ from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tasks import shared, stage
 from ntm_nwb.recording.windows import Windows
 from ntm_nwb.stats.coactivation import block_scores, fast_changes, moments, reliability_p
-from ntm_nwb.stats.groups import Groups, unit_rows, unmixing
+from ntm_nwb.stats.groups import Groups
 from ntm_nwb.stats.significance import q_values
+from ntm_nwb.stats.vectors import unit_rows, unmixing
 from ntm_nwb.workflows.seeds import generator
 from ntm_nwb.workflows.split import Split
 from ntm_nwb.workflows.training import Training

@@ -13,10 +13,13 @@ from ntm_nwb.plugin.registry import registry
 from ntm_nwb.recording.expectation import Expectation
 from ntm_nwb.recording.tasks import cluster, stage
 from ntm_nwb.stats import anatomy, confounds
-from ntm_nwb.stats.groups import apart, infer_states, members, membership
+from ntm_nwb.stats.consensus import recurrence
+from ntm_nwb.stats.groups import infer_states
+from ntm_nwb.stats.membership import members, membership
+from ntm_nwb.stats.vectors import apart
 from ntm_nwb.workflows.activation import activate, has_own_activation, stored_model
 from ntm_nwb.workflows.glossary import annotate
-from ntm_nwb.workflows.grouping import find_groups
+from ntm_nwb.workflows.grouping import find_groups, reconcile
 from ntm_nwb.workflows.label_tests import describe_labels
 from ntm_nwb.workflows.raster import rasters
 from ntm_nwb.workflows.reliability import reliability
@@ -40,7 +43,7 @@ class TopicOptions(WordOptions, Labelling):
     """Number of fits that the consensus is drawn from."""
     bootstrap: bool = True
     """Give each run its own resample of the windows."""
-    refine: int = Field(20, ge=0, le=1000)
+    refine: int = Field(30, ge=0, le=1000)
     """Rounds that refine each topic as a group of units that is on or off."""
 
 
@@ -73,15 +76,22 @@ def _analyse(
 ) -> xr.Dataset:
     recording, windows, seed = request.recording, request.windows, settings.seed
     parts = split(windows, generator(seed, "split"))
-    train = windows.take(~parts.held_out)
+    train = windows.take(parts.training)
     with stage("Making words"):
         vocabulary = Vocabulary.fit(encoders, recording, train)
     training = gather(vocabulary, recording, train, parts.stretch, settings.topics, seed)
-    block = parts.block[~parts.held_out] if settings.bootstrap else None
+    block = parts.block[parts.training] if settings.bootstrap else None
     runs = run_model(model, training.corpus, block, settings.runs, seed)
     with stage("Refining groups"):
-        groups, leaders, group = find_groups(
-            training.corpus, training.signals, runs.topic_word, settings.refine
+        grouping = find_groups(training.corpus, training.signals, runs.topic_word, settings.refine)
+        topic_word = runs.topic_word
+        if settings.refine and not has_own_activation(model):
+            topic_word, grouping = reconcile(
+                training.corpus, training.signals, topic_word, grouping
+            )
+        groups, leaders, group = grouping
+        stability, order_similarity = (
+            recurrence(topic_word, fits, training.corpus.frequency) for fits in runs[1:]
         )
     q = reliability(vocabulary, recording, windows, parts, training, groups, seed)
     rivals = np.tile(q < settings.fdr, (len(q), 1))
@@ -93,11 +103,11 @@ def _analyse(
     q = np.where(np.isin(order, leaders), q[group], 1)
     result = xr.Dataset(
         {
-            "topic_word": (("topic", "word"), runs.topic_word[order]),
+            "topic_word": (("topic", "word"), topic_word[order]),
             "reliable": ("topic", q < settings.fdr),
             "reliable_q": ("topic", q),
-            "stability": ("topic", runs.stability[order]),
-            "order_similarity": ("topic", runs.order_similarity[order]),
+            "stability": ("topic", stability[order]),
+            "order_similarity": ("topic", order_similarity[order]),
             "held_out": ("window", parts.held_out),
         },
         {
@@ -165,4 +175,5 @@ def _describe_units(
         }
     )
     places = anatomy.regions(member, region, rate, settings.fdr, rng)
+    places["region"] = places["region"].where(result["reliable"].values, "")
     return xr.merge([described, places, anatomy.depths(member, depth, probe, rate, rng)])

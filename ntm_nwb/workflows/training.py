@@ -14,7 +14,7 @@ from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tasks import shared, stage
 from ntm_nwb.recording.windows import Windows
 from ntm_nwb.stats.coactivation import ceiling, slow_changes
-from ntm_nwb.stats.consensus import consensus, recurrence
+from ntm_nwb.stats.consensus import consensus
 from ntm_nwb.stats.residuals import Residuals
 from ntm_nwb.stats.spectrum import spectrum, topic_count
 from ntm_nwb.workflows.seeds import generator
@@ -40,8 +40,8 @@ class Training(NamedTuple):
 
 class Runs(NamedTuple):
     topic_word: np.ndarray
-    stability: np.ndarray
-    order_similarity: np.ndarray
+    fits: np.ndarray  # (run, topic, word)
+    controls: np.ndarray  # the same, of runs that had the words in another order
 
 
 def gather(
@@ -113,12 +113,7 @@ def run_model(
         )
     with stage("Finding the consensus"):
         fits, controls = np.stack(fits), np.stack(controls)[..., np.argsort(order)]
-        topic_word = consensus(fits, corpus.frequency)
-        return Runs(
-            topic_word,
-            recurrence(topic_word, fits, corpus.frequency),
-            recurrence(topic_word, controls, corpus.frequency),
-        )
+        return Runs(consensus(fits, corpus.frequency), fits, controls)
 
 
 def _null(

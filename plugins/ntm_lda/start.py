@@ -11,11 +11,11 @@ def spectral_start(corpus: ntm.Corpus) -> np.ndarray:
     """Shares (topic, word) for as many topics as the corpus has components."""
     axes = corpus.components.astype(np.float64)
     loadings = axes @ _towards_skew(corpus, axes, _varimax(axes))
-    # A group that falls silent can only be told through words about falling.
     pull = loadings[corpus.signal].T * corpus.sign
     rarity = np.sqrt(corpus.frequency)
+    # A quiet unit cannot fire a whole SD less. Then its group is told by the words that it loses.
     told, mirrored = (np.square(side.clip(0)) @ rarity for side in (pull, -pull))
-    pull[told < 0.2 * mirrored] *= -1
+    pull[told < 0.6 * mirrored] *= -1
     shares = np.square(pull.clip(0)) * rarity + 1e-12
     return shares / shares.sum(1, keepdims=True)
 
