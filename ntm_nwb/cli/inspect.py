@@ -5,43 +5,90 @@ from typing import Any
 import click
 import numpy as np
 import pandas as pd
+from rich.filesize import decimal
 
 from ntm_nwb import report, sources, store
 from ntm_nwb.cli.flags import flags, given, with_flags
 from ntm_nwb.cli.terminal import say, show_table
 from ntm_nwb.errors import listing
 from ntm_nwb.recording.recording import Recording
+from ntm_nwb.recording.signals import Signals
+from ntm_nwb.sources import dandi
+from ntm_nwb.sources.http import public
+from ntm_nwb.sources.nwb_places import is_address
 from ntm_nwb.sources.opening import Opening
-from ntm_nwb.workflows.overview import levels, suggestions
+from ntm_nwb.workflows.overview import is_remote, levels, suggestions
 
 
 @with_flags(flags(Opening))
 @click.command("inspect")
-@click.argument("source")
-def command(source: str, **values: Any) -> None:
-    """Show what a source holds, and the commands that would suit it."""
-    if store.holds_only_results(source):
-        for name, result in store.load(source).items():
-            say(f'Result "{name}"', "bold")
-            say("\n".join(report.findings(result) or [listing(result.data_vars)]) + "\n")
-        say(f"To look at it: {shlex.join(['ntm', 'report', source])}")
+@click.argument("source", nargs=-1, required=True)
+def command(source: tuple[str, ...], **values: Any) -> None:
+    """Show what a source holds, and the commands that would suit it.
+
+    \b
+    ntm inspect session.nwb
+    ntm inspect DANDI:000409
+    """
+    if len(source) == 1 and (_results(source[0]) or _dandiset(source[0])):
         return
     options = given(values)
-    recording = sources.open(source, **options)
-    _units(recording)
+    recording = sources.open(list(source) if len(source) > 1 else source[0], **options)
+    say(f"{recording.name}: {recording.unit_table.rows:,} units", "bold")
+    if recording.unit_table.rows:
+        _units(recording)
+    for note in recording.notes:
+        say(f"  Note: {note}", "dim")
     _tables(recording)
     found = suggestions(recording)
     say("\nCommands to try" if found else "\nThere is too little here for topics.", "bold")
+    shown = [_shown(one) for one in source]
     for place, suggestion in enumerate(found):
         # Each gets a name of its own, so that all can go into one file.
         named = suggestion | ({"name": f"topics{place + 1}"} if place else {})
-        path = str(Path(source).absolute()) if source.startswith("-") else source
-        say("  " + shlex.join(["ntm", "topics", path, *_arguments(options | named)]))
+        say("  " + shlex.join(["ntm", "topics", *shown, *_arguments(options | named)]))
+    if found and any(
+        is_address(one) and public(one) == own != one
+        for one, own in zip(source, shown, strict=True)
+    ):
+        say("Any password or query of the address is not shown; add it again.", "dim")
+
+
+def _shown(source: str) -> str:
+    """The source as an argument, without the secrets of an address."""
+    if not is_address(source):
+        return str(Path(source).absolute()) if source.startswith("-") else source
+    location = dandi.locate(source)
+    return str(location) if location and not location.asset else public(source)
+
+
+def _results(source: str) -> bool:
+    """Sum up a result file, if this is one."""
+    if is_address(source) or not store.holds_only_results(source):
+        return False
+    for name, result in store.load(source).items():
+        say(f'Result "{name}"', "bold")
+        say("\n".join(report.findings(result) or [listing(result.data_vars)]) + "\n")
+    say(f"To look at it: {shlex.join(['ntm', 'report', source])}")
+    return True
+
+
+def _dandiset(source: str) -> bool:
+    """List the files of a dandiset or of a folder in one, if this is one."""
+    location = dandi.locate(source)
+    if location is None or (location := location.pinned()).file():
+        return False
+    assets = location.contents()
+    say(f"{location}: {len(assets):,} files, {decimal(sum(one.size for one in assets))}", "bold")
+    say("\n".join(f"  {decimal(one.size):>10}  {one.path}" for one in assets))
+    if example := location.example(assets):
+        say("\nCommand to try", "bold")
+        say("  " + shlex.join(["ntm", "inspect", example]))
+    return True
 
 
 def _units(recording: Recording) -> None:
     table, used = recording.unit_table, recording.source.get("columns", {})
-    say(f"{recording.name}: {table.rows:,} units", "bold")
     for role in ("region", "probe", "quality", "depth"):
         if role not in used:
             say(f"  {role}: unknown (--column {role}=COLUMN says where it is)")
@@ -53,12 +100,17 @@ def _units(recording: Recording) -> None:
             shown = listing(f"{value} ({count:,})" for value, count in counts.items())
         say(f"  {role}, from {used[role]}: {shown}")
     say(f"  columns for --where: {listing(table.readers, 60)}")
+    if is_remote(recording):
+        say("  spikes: not counted, which would fetch them all")
+        return
     spans = recording.observed
     say(
         f"  {sum(recording.survey.spikes):,} spikes in {np.diff(spans).sum():,.1f} s of observed "
         f"time, from {spans[0, 0]:,.1f} to {spans[-1, 1]:,.1f} s"
         + (f", in {len(spans):,} stretches" if len(spans) > 1 else "")
     )
+    if recording.survey.grid:
+        say(f"  spike times lie on a grid of {recording.survey.grid * 1000:g} ms")
     for note in recording.survey.notes:
         say(f"  Note: {note}", "dim")
 
@@ -68,24 +120,42 @@ def _tables(recording: Recording) -> None:
     tables = [
         (name, f"{table.rows:,}", listing(key for key in table.readers if key not in plain))
         for name, table in recording.tables.items()
+        if name not in recording.series
     ]
     series = [
-        (name, " × ".join(f"{size:,}" for size in one.shape), one.unit)
+        (
+            name,
+            " × ".join(f"{size:,}" for size in one.shape),
+            one.unit,
+            "yes" * (name in recording.tables),
+        )
         for name, one in recording.series.items()
     ]
+    lfp, rois = (
+        [_signal(name, one) for name, one in recording.signals.items() if one.kind == kind]
+        for kind in ("channel", "roi")
+    )
     for rows, columns in (
         (tables, ["table for --windows", "rows", "columns for --label"]),
-        (series, ["time series for --label", "samples", "unit"]),
+        (series, ["time series for --label", "samples", "unit", "also for --windows"]),
+        (lfp, ["LFP for --lfp", "channels", "samples", "rate", "regions"]),
+        (rois, ["ROI traces for --rois", "ROIs", "samples", "rate", "regions"]),
     ):
         if rows:
             say()
             show_table(pd.DataFrame(rows, columns=columns))
 
 
+def _signal(name: str, signals: Signals) -> tuple[str, ...]:
+    table, steps = signals.table, np.diff(signals.times(0, min(signals.samples, 100)))
+    rate = f"{1 / np.median(steps[steps > 0]):,.5g} Hz" if (steps > 0).any() else "unknown"
+    regions = listing(levels(table, "region").index, 8) if "region" in table else "unknown"
+    return name, f"{table.rows:,}", f"{signals.samples:,}", rate, regions
+
+
 def _arguments(options: dict[str, Any]) -> list[str]:
-    return [
-        part
-        for name, values in options.items()
-        for value in (values if isinstance(values, list | tuple) else [values])
-        for part in (f"--{name.replace('_', '-')}", str(value))
-    ]
+    arguments = []
+    for name, values in options.items():
+        for value in values if isinstance(values, list | tuple) else [values]:
+            arguments += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+    return arguments

@@ -23,6 +23,28 @@ def count(
 
 
 @njit(cache=True, nogil=True)
+def scan(times: np.ndarray) -> tuple[bool, int, float]:
+    """Whether times are finite and sorted; how many repeat; and the longest pause."""
+    clean = len(times) == 0 or (np.isfinite(times[0]) and np.isfinite(times[-1]))
+    repeats, pause = 0, 0.0
+    for spike in range(1, len(times)):
+        step = times[spike] - times[spike - 1]
+        clean &= step >= 0
+        repeats += step == 0
+        pause = max(pause, step)
+    return clean, repeats, pause
+
+
+@njit(cache=True, nogil=True)
+def outermost(times: np.ndarray, begin: float, width: float, out: np.ndarray) -> None:
+    """Widen ``out`` (cell, 2) to the first and last of the times in each cell of ``width``."""
+    for time in times:
+        cell = min(int((time - begin) / width), len(out) - 1)
+        out[cell, 0] = min(out[cell, 0], time)
+        out[cell, 1] = max(out[cell, 1], time)
+
+
+@njit(cache=True, nogil=True)
 def rotate(times: np.ndarray, spans: np.ndarray, lag: float, out: np.ndarray) -> int:
     """Lay ``spans`` end to end in a circle and move the spikes in them ``lag`` seconds along it.
 

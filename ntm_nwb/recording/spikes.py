@@ -46,6 +46,8 @@ class Trains:
 
 def within(times: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """Those of the sorted ``times`` that lie in sorted, separate ``spans``, ends included."""
+    if len(spans) == 1 and len(times) and spans[0, 0] <= times[0] and times[-1] <= spans[0, 1]:
+        return times
     slack = intervals.tolerance(spans[np.isfinite(spans)])
     low = np.searchsorted(times, spans[:, 0] - slack)
     high = np.searchsorted(times, spans[:, 1] + slack)
@@ -58,6 +60,12 @@ def within(times: np.ndarray, spans: np.ndarray) -> np.ndarray:
 
 def repair(times: np.ndarray, repairs: Counter[str]) -> tuple[np.ndarray, bool]:
     """One unit's times, finite and sorted, and whether its clock restarts."""
+    from ntm_nwb.recording import _kernels
+
+    clean, repeats, _ = _kernels.scan(times)
+    if clean:
+        repairs["Repeated spike times, kept"] += repeats
+        return times, False
     finite = np.isfinite(times)
     if not finite.all():
         repairs["NaN spike times dropped"] += int((~finite).sum())

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import dask
 import numpy as np
@@ -17,6 +17,8 @@ Reader = Callable[[int, int], tuple[list[np.ndarray], list[np.ndarray] | None]]
 
 SHORTEST_GAP = 0.5  # seconds; all units of a brain can pause for less
 MISSED_SPIKES = 200  # a silence that should have held this many spikes was not observed
+FINEST_GRID = 0.00099  # seconds; any finer grid is just the sampling rate
+SAMPLE = 200  # spikes of each unit from which its usual interval and the grid are judged
 
 
 @dataclass
@@ -31,15 +33,35 @@ class Survey:
     busy: np.ndarray = field(default_factory=lambda: intervals.NO_TIME)
     repairs: Counter[str] = field(default_factory=Counter)
     stated: bool = False  # whether the source says when its units were observed
-    whole_numbers: bool = True
+    # First spike, last spike and usual interval, before any spike is left out.
+    stored: list[tuple[float, float, float]] = field(default_factory=list)
+    steps: np.ndarray = field(default_factory=lambda: np.empty(0))  # between some pooled spikes
+    grid: float = 0.0  # seconds between the times at which spikes can lie; 0 if it is fine
+    fault: str = ""  # why these times cannot be seconds on one clock, and what to do
     notes: list[str] = field(default_factory=list)
 
 
 class Spikes:
-    """All spikes of a source, read in blocks of units on first use."""
+    """All spikes of a source, read in blocks of units on first use.
 
-    def __init__(self, read: Reader, units: int, invalid: np.ndarray = intervals.NO_TIME) -> None:
+    With ``sort``, times that run backwards are no restart. ``judge`` gives the survey's fault.
+    """
+
+    def __init__(
+        self,
+        read: Reader,
+        units: int,
+        invalid: np.ndarray = intervals.NO_TIME,
+        sort: bool = False,
+        judge: Callable[[Survey], str] | None = None,
+    ) -> None:
         self.read, self.units, self.invalid = read, units, intervals.union(invalid)
+        self.sort, self.judge = sort, judge
+
+    def only(self, rows: np.ndarray) -> "Spikes":
+        """The spikes of these rows, with all other units left unread and silent."""
+        read = partial(_read_some, self.read, frozenset(rows.tolist()))
+        return Spikes(read, self.units, self.invalid, self.sort, self.judge)
 
     @cached_property
     def loaded(self) -> tuple[list[Delayed], Survey]:
@@ -54,16 +76,32 @@ class Spikes:
         survey = _merge(dask.compute(*held[1::2]))
         if not survey.stated:
             _infer_observed(survey, self.invalid)
+        if self.sort:
+            survey.restarts = [False] * self.units
+        if self.judge and self.units:
+            survey.fault = self.judge(survey)
         return list(held[::2]), survey
 
 
+def _read_some(
+    read: Reader, rows: frozenset[int], first: int, last: int
+) -> tuple[list[np.ndarray], list[np.ndarray] | None]:
+    parts = [
+        read(row, row + 1) if row in rows else ([np.empty(0)], None) for row in range(first, last)
+    ]
+    observed = [spans[0] if spans else intervals.NO_TIME for _, spans in parts]
+    return [times[0] for times, _ in parts], observed if any(spans for _, spans in parts) else None
+
+
 def _read_block(read: Reader, first: int, last: int, invalid: np.ndarray) -> tuple[Trains, Survey]:
+    from ntm_nwb.recording import _kernels
+
     stored, stated = read(first, last)
     survey = Survey(stated=stated is not None)
     valid: dict[bytes, np.ndarray] = {}  # most units share their intervals
     trains = []
     for unit, raw in enumerate(stored):
-        times, restarts = repair(np.asarray(raw, np.float64), survey.repairs)
+        times, restarts = repair(np.require(raw, np.float64, "CW"), survey.repairs)
         spans = np.array([[-np.inf, np.inf]]) if stated is None else stated[unit]
         if not len(spans) and len(times):  # it fired, so its intervals were just left blank
             spans = np.array([[times[0], times[-1]]])
@@ -75,18 +113,50 @@ def _read_block(read: Reader, first: int, last: int, invalid: np.ndarray) -> tup
         survey.spikes.append(len(kept))
         survey.restarts.append(restarts)
         survey.observed.append(valid[key])
-        survey.extent.append(
-            (kept[0], kept[-1], np.diff(kept).max(initial=0)) if len(kept) else (np.nan,) * 3
-        )
-        survey.whole_numbers &= bool((times[:100] % 1 == 0).all())
+        unknown = (np.nan,) * 3
+        survey.extent.append((kept[0], kept[-1], _kernels.scan(kept)[2]) if len(kept) else unknown)
+        survey.stored.append((times[0], times[-1], _usual(times)) if len(times) else unknown)
         trains.append(kept)
     block = Trains(trains)
     if stated is None and len(block.times):
-        pooled = np.sort(block.times)
-        apart = np.diff(pooled) > SHORTEST_GAP
-        ends = np.nextafter(pooled[np.r_[apart, True]], np.inf)
-        survey.busy = np.column_stack([pooled[np.r_[True, apart]], ends])
+        survey.busy = _busy(block.times)
+    survey.steps = np.diff(np.sort(np.concatenate([train[:SAMPLE] for train in trains])))
     return block, survey
+
+
+def _usual(times: np.ndarray) -> float:
+    """The median interval between a unit's first spikes; NaN if there are too few to tell."""
+    steps = np.sort(np.diff(times[:SAMPLE]))
+    steps = steps[steps > 0]
+    return steps[len(steps) // 2] if len(steps) >= 20 else np.nan
+
+
+def _busy(times: np.ndarray) -> np.ndarray:
+    """Stretches of these pooled times that hold no pause longer than ``SHORTEST_GAP``."""
+    from ntm_nwb.recording import _kernels
+
+    begin = times.min()
+    cells = (times.max() - begin) / SHORTEST_GAP + 1
+    if cells < len(times):
+        # No such pause fits inside a cell, so its first and last spike are all that matter.
+        ends = np.tile([np.inf, -np.inf], (int(cells), 1))
+        _kernels.outermost(times, begin, SHORTEST_GAP, ends)
+        times = ends[np.isfinite(ends)]
+    pooled = np.sort(times)
+    apart = np.diff(pooled) > SHORTEST_GAP
+    stops = np.nextafter(pooled[np.r_[apart, True]], np.inf)
+    return np.column_stack([pooled[np.r_[True, apart]], stops])
+
+
+def _grid(steps: np.ndarray) -> float:
+    """The step of which nearly all short ones are multiples. It may shift from trial to trial."""
+    steps = steps[steps > 2e-6]  # equal times, within the precision of a Unix clock
+    if len(steps) < 30 or (least := np.quantile(steps, 0.05, method="lower")) < FINEST_GRID:
+        return 0.0
+    grid = np.median(steps[(steps >= least) & (steps < 1.1 * least)])
+    multiples = steps[steps < 5.5 * grid] / grid
+    fits = len(multiples) >= 30 and np.mean(np.abs(multiples - multiples.round()) < 0.05) > 0.9
+    return float(f"{grid:.3g}") if fits else 0.0
 
 
 def _merge(parts: tuple[Survey, ...]) -> Survey:
@@ -97,7 +167,8 @@ def _merge(parts: tuple[Survey, ...]) -> Survey:
         whole.observed += part.observed
         whole.extent += part.extent
         whole.repairs += part.repairs
-        whole.whole_numbers &= part.whole_numbers
+        whole.stored += part.stored
+    whole.grid = _grid(np.concatenate([whole.steps, *(part.steps for part in parts)]))
     whole.busy = intervals.union(np.vstack([whole.busy, *(part.busy for part in parts)]))
     whole.notes = [f"{what}: {count:,}." for what, count in whole.repairs.items()]
     return whole

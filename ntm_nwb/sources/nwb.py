@@ -1,110 +1,204 @@
-"""Open an NWB file: find its units, interval tables and time series, and read none of them."""
+"""Open an NWB file: find its units, tables, series and signals, and read nothing large."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from ntm_nwb.errors import NtmError, listing, suggestion
 from ntm_nwb.recording import intervals
 from ntm_nwb.recording.recording import Recording
+from ntm_nwb.recording.signals import Signals
 from ntm_nwb.recording.survey import Spikes
-from ntm_nwb.recording.tables import Series, Table
-from ntm_nwb.sources.hdf5 import opened, read_column, read_series, read_units, text
-from ntm_nwb.sources.layouts import unit_table
+from ntm_nwb.recording.tables import Series, Table, find
+from ntm_nwb.sources import layouts, nwb_clocks, nwb_series, nwb_signals
+from ntm_nwb.sources.http import Unreachable
+from ntm_nwb.sources.nwb_places import find_place
+from ntm_nwb.sources.nwb_tables import read_units, table
 from ntm_nwb.sources.opening import Opening
+from ntm_nwb.sources.places import DAMAGE, Place, by_short_name, is_series, scalar, text, walk
 
 ELECTRODES = "general/extracellular_ephys/electrodes"
-PLACES = ("units", "intervals", "acquisition", "processing", "stimulus/presentation", "analysis")
+PLACES = "units intervals events acquisition processing stimulus/presentation analysis"
 
 
 def open_nwb(source: Any, opening: Opening) -> Recording:
-    path = Path(source)
-    with opened(path) as file:
-        path = path.resolve()  # workers may have another working folder
-        _check_version(path, file)
-        groups = dict(item for place in PLACES for item in _walk(file, place))
-        units = _choose_units(path, groups, opening.units_table)
-        electrodes = _table(path, ELECTRODES, file[ELECTRODES]) if ELECTRODES in file else None
-        table, used = unit_table(_table(path, units, groups[units]), electrodes, opening.column)
-        timed = {
-            key: _table(path, key, group)
-            for key, group in groups.items()
-            if "start_time" in group and "id" in group
+    """Open a path, an address or a pynwb ``NWBFile``."""
+    root, origin = find_place(source)
+    notes: list[str] = []
+    with root.open() as file:
+        _check_version(root.name, file)
+        groups = dict(item for place in PLACES.split() for item in walk(file, place))
+        sampled = {
+            key: nwb_signals.signal_kind(one) for key, one in groups.items() if is_series(one)
         }
-        series = {
-            key: Series(
-                group["data"].shape,
-                text(group["data"].attrs.get("unit", "")),
-                partial(read_series, path, key),
+        signals, chosen = _signals(root, file, groups, sampled, opening, notes)
+        labels = [key for key, kind in sampled.items() if not kind]
+        tables, series = _tables_and_series(root, groups, labels, notes)
+        invalid = intervals.NO_TIME
+        if bad := tables.pop("invalid_times", None):
+            invalid = np.column_stack([bad["start_time"], bad["stop_time"]]).astype(np.float64)
+        about: dict[str, Any] = {"name": root.name, "identifier": scalar(file, "identifier")}
+        if key := _choose_units(root.name, groups, opening.units_table, bool(signals), sampled):
+            electrodes = (
+                table(root, ELECTRODES, file[ELECTRODES]) if f"{ELECTRODES}/id" in file else None
             )
-            for key, group in groups.items()
-            if _is_series(group)
-        }
+            units, used = layouts.unit_table(
+                table(root, key, groups[key]), electrodes, opening.column
+            )
+            about |= {"units_table": f"/{key}", "columns": used}
+            known = {"depth_units": layouts.depth_units(used), "spike_unit": opening.spike_unit}
+            about |= {name: value for name, value in known.items() if value}
+        else:
+            units = Table.of("units", {"id": np.empty(0, np.int64)})
         session = _session(file)
-        identifier = _scalar(file, "identifier")
-    invalid = intervals.NO_TIME
-    if bad := timed.pop("intervals/invalid_times", None):
-        invalid = np.column_stack([bad["start_time"], bad["stop_time"]]).astype(np.float64)
+    spikes = Spikes(
+        partial(read_units, root.at(key) if key else root, nwb_clocks.per_second(opening)),
+        units.rows,
+        invalid,
+        sort=opening.sort_spikes,
+        judge=partial(
+            nwb_clocks.fault,
+            root.name,
+            units,
+            tables.get("trials"),
+            opening.spike_unit,
+            opening.sort_spikes,
+        ),
+    )
     return Recording(
-        path.name,
-        table,
-        Spikes(partial(read_units, path, units), table.rows, invalid),
-        _by_short_name(timed),
-        _by_short_name(series),
-        {"name": path.name, "identifier": identifier, "units_table": f"/{units}", "columns": used},
+        root.name,
+        units,
+        spikes,
+        tables,
+        series,
+        about | origin,
         session,
+        signals,
+        chosen,
+        notes=tuple(notes),
     )
 
 
-def _check_version(path: Path, file: h5py.File) -> None:
-    version = text(file.attrs.get("nwb_version", "")) or _scalar(file, "nwb_version")
+@contextmanager
+def _unless_malformed(key: str, notes: list[str]) -> Iterator[None]:
+    """One malformed object must not keep the rest of the file from being read."""
+    try:
+        yield
+    except Unreachable:
+        raise
+    except DAMAGE as error:
+        reason = str(error).partition("\n")[0].rstrip(".")
+        notes.append(f"Left out as malformed: {key} ({reason}).")
+
+
+def _check_version(name: str, file: Any) -> None:
+    version = text(file.attrs.get("nwb_version", "")) or scalar(file, "nwb_version")
     if not version:
         raise NtmError(
-            f"{path.name} is an HDF5 file but not NWB: it has no nwb_version.\n"
+            f"{name} is HDF5 or Zarr but not NWB: it has no nwb_version.\n"
             "Convert it to NWB first, for example with NeuroConv."
         )
     if version.removeprefix("NWB-").startswith("1."):
         raise NtmError(
-            f"{path.name} is NWB {version}, and only NWB 2 can be read.\n"
+            f"{name} is NWB {version}, and only NWB 2 can be read.\n"
             "Convert it to NWB 2, or look for a newer release of the data."
         )
 
 
-def _walk(file: h5py.File, place: str, depth: int = 6) -> Iterator[tuple[str, h5py.Group]]:
-    """Groups at and under ``place``, not looking inside tables and series, nor at other files."""
-    if isinstance(file.get(place, getlink=True), h5py.ExternalLink):
-        return
-    group = file.get(place)
-    if isinstance(group, h5py.Group):
-        yield place, group
-        if depth and "colnames" not in group.attrs and not _is_series(group):
-            for name in group:
-                yield from _walk(file, f"{place}/{name}", depth - 1)
+def _tables_and_series(
+    root: Place, groups: Mapping[str, Any], labels: list[str], notes: list[str]
+) -> tuple[dict[str, Table], dict[str, Series]]:
+    tables, series, stamped = {}, {}, {}
+    for key, group in groups.items():
+        with _unless_malformed(key, notes):
+            if key in labels:
+                series[key] = nwb_series.series(root, key, group)
+                if "timestamps" in group and len(group["timestamps"]) == len(group["data"]) > 0:
+                    stamped[key] = nwb_series.series_table(root, key, group)
+            elif "id" in group and "start_time" in group:
+                tables[key] = table(root, key, group)
+            elif "id" in group and "timestamp" in group:
+                tables[key] = nwb_series.events_table(table(root, key, group))
+    named = by_short_name(tables)
+    for name, key in by_short_name({key: key for key in series}).items():
+        if key in stamped:
+            named[key if name in named else name] = stamped[key]
+    return named, by_short_name(series)
 
 
-def _is_series(group: h5py.Group) -> bool:
-    timed = "timestamps" in group or "starting_time" in group
-    return timed and isinstance(data := group.get("data"), h5py.Dataset) and bool(data.shape)
+def _signals(
+    root: Place,
+    file: Any,
+    groups: Mapping[str, Any],
+    sampled: Mapping[str, str],
+    opening: Opening,
+    notes: list[str],
+) -> tuple[dict[str, Signals], tuple[str, ...]]:
+    """Every LFP and ROI series, with wide-band ones that the user named; and those named."""
+    keys = by_short_name({key: key for key, kind in sampled.items() if kind})
+    chosen = []
+    for option, kind, wanted in (
+        ("--lfp", "channel", opening.lfp),
+        ("--rois", "roi", opening.rois),
+    ):
+        own = {name: key for name, key in keys.items() if sampled[key] == kind}
+        chosen += [_named(root.name, option, one, own) for one in wanted if isinstance(one, str)]
+    found = {}
+    for name, key in keys.items():
+        with _unless_malformed(key, notes):
+            if name in chosen or sampled[key] == "roi" or nwb_signals.is_lfp(key, groups):
+                found[name] = nwb_signals.signals(root, file, key, name)
+        if name in chosen and name not in found:
+            raise NtmError(
+                f'cannot use "{name}" of {root.name}. {notes[-1]}\nChoose another series.'
+            )
+    return found, tuple(dict.fromkeys(chosen))
 
 
-def _choose_units(path: Path, groups: Mapping[str, h5py.Group], wanted: str | None) -> str:
+def _named(file: str, option: str, wanted: str, keys: Mapping[str, str]) -> str:
+    ending = f"/{wanted.strip('/ ').lower()}"
+    alike = [name for name, key in keys.items() if f"/{key}".lower().endswith(ending)]
+    if found := find(wanted, keys) or (alike[0] if len(alike) == 1 else None):
+        return found
+    raise NtmError(
+        f'{file} has {"several series" if alike else "no series"} "{wanted}" for {option}.\n'
+        f"It has: {listing(alike or keys)}.{suggestion(wanted, alike or keys, option)}"
+    )
+
+
+def _choose_units(
+    name: str,
+    groups: Mapping[str, Any],
+    wanted: str | None,
+    signals: bool,
+    sampled: Mapping[str, str],
+) -> str:
+    """The path of the units table; empty for a file that has signals and no spikes."""
     tables = [
         key
         for key, group in groups.items()
         if "id" in group and (key == "units" or "spike_times" in group)
     ]
+    filled = [
+        key for key in tables if len(groups[key]["id"]) and "spike_times_index" in groups[key]
+    ]
+    if signals and not filled and wanted is None:
+        return ""
     if not tables:
-        ours = any(text(group.attrs.get("namespace", "")) == "ndx-ntm" for group in groups.values())
+        if any(text(group.attrs.get("namespace", "")) == "ndx-ntm" for group in groups.values()):
+            raise NtmError(
+                f"{name} holds results, not spikes.\nGive the recording that they came from, or "
+                "look at them with: ntm report FILE."
+            )
+        raw = next((key for key, kind in sampled.items() if kind == "channel"), None)
         raise NtmError(
-            f"{path.name} holds results, not spikes.\nGive the recording that they came from, or "
-            "look at them with: ntm report FILE."
-            if ours
-            else f"{path.name} has no units table, so it holds no sorted spikes.\n"
-            "Give a file with spike-sorted units."
+            f"{name} has no units table"
+            + ("" if signals else ", and no usable LFP or ROI traces")
+            + ".\nGive a file with spike-sorted units"
+            + (f", or take LFP from its raw data with --lfp {raw}." if raw else ".")
         )
     choices = [
         key for key in tables if wanted is None or f"/{key}".endswith(f"/{wanted.strip('/')}")
@@ -112,54 +206,26 @@ def _choose_units(path: Path, groups: Mapping[str, h5py.Group], wanted: str | No
     if "units" not in choices and len(choices) != 1:
         cause = f'no single units table "{wanted}"' if wanted else "several units tables"
         raise NtmError(
-            f"{path.name} has {cause}.\nChoose with --units-table among: {listing(tables)}."
+            f"{name} has {cause}.\nChoose with --units-table among: {listing(tables)}."
             + suggestion(wanted or "", tables, "--units-table")
         )
     chosen = "units" if "units" in choices else choices[0]
-    if not len(groups[chosen]["id"]) or "spike_times_index" not in groups[chosen]:
-        others = [key for key in tables if key != chosen]
+    if chosen not in filled:
         raise NtmError(
-            f"the table /{chosen} of {path.name} has no spike times.\n"
-            + (f"Try --units-table {others[0]}." if others else "Give a file with sorted spikes.")
+            f"the table /{chosen} of {name} has no spike times.\n"
+            + (f"Try --units-table {filled[0]}." if filled else "Give a file with sorted spikes.")
         )
     return chosen
 
 
-def _table(path: Path, key: str, group: h5py.Group) -> Table:
-    """The columns that have one plain value for each row, or can be reduced to one."""
-    columns = {}
-    for name in ["id", *map(text, np.atleast_1d(group.attrs.get("colnames", list(group))))]:
-        data = group.get(name)
-        if not isinstance(data, h5py.Dataset) or data.dtype.names or not data.shape:
-            continue
-        bulky = name.startswith(("spike_times", "spike_amplitudes", "waveform"))
-        if data.shape[1:] in ((), (1,)) and not (bulky and f"{name}_index" in group):
-            columns[name] = partial(read_column, path, key, name)
-    return Table(key.rpartition("/")[2], len(group["id"]), columns)
-
-
-def _by_short_name(found: Mapping[str, Any]) -> dict[str, Any]:
-    """Keyed by name, or by path where a name repeats."""
-    short = [key.rpartition("/")[2] for key in found]
-    return {
-        name if short.count(name) == 1 or key == f"intervals/{name}" else key: found[key]
-        for name, key in zip(short, found, strict=True)
-    }
-
-
-def _scalar(group: h5py.Group, name: str) -> str:
-    data = group.get(name)
-    return text(np.ravel(data[()])[0]) if isinstance(data, h5py.Dataset) and data.size else ""
-
-
-def _session(file: h5py.File) -> dict[str, Any]:
+def _session(file: Any) -> dict[str, Any]:
     group = file.get("general/subject", {})
-    subject = {name: _scalar(group, name) for name in group}
+    subject = {name: scalar(group, name) for name in group}
     if "age" in group and "reference" in group["age"].attrs:
         subject["age__reference"] = text(group["age"].attrs["reference"])
     return {
-        "session_start_time": _scalar(file, "session_start_time") or None,
-        "timestamps_reference_time": _scalar(file, "timestamps_reference_time") or None,
-        "session_description": _scalar(file, "session_description"),
+        "session_start_time": scalar(file, "session_start_time") or None,
+        "timestamps_reference_time": scalar(file, "timestamps_reference_time") or None,
+        "session_description": scalar(file, "session_description"),
         "subject": subject,
     }

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,14 @@ from ntm_nwb.errors import NtmError
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.scales import MOST_LEVELS
 from ntm_nwb.recording.tables import Table, typed
-from ntm_nwb.workflows.request import Labelling, make_request
-from ntm_nwb.workflows.topics import FEWEST_WINDOWS
+from ntm_nwb.workflows.request import make_request
+from ntm_nwb.workflows.topics import FEWEST_WINDOWS, TopicOptions
 
 ENOUGH_WINDOWS = 150
+MOST_EVENTS = 100_000
+SAMPLED_UNITS = 8
+# For each kind of signal: its words, and the option that chooses a series.
+SIGNAL_WORDS = {"channel": ("lfp", "lfp"), "roi": ("calcium", "rois")}
 POSITIONS = [("x", "y"), ("x_position", "y_position"), ("x_pos", "y_pos")]
 # The cut-offs that the Allen Institute applies by default. Its ``quality`` column ignores them.
 ALLEN_FILTER = {"isi_violations": "<0.5", "amplitude_cutoff": "<0.1", "presence_ratio": ">0.9"}
@@ -32,6 +37,10 @@ def quality_filter(recording: Recording) -> list[str]:
     table, conditions = recording.unit_table, []
     if "quality" in table and 0 < levels(table, "quality").get("good", 0) < table.rows:
         conditions.append("quality=good")
+    if "phy_annotations" in table and typed(table["phy_annotations"]).dtype != object:
+        conditions.append("phy_annotations>1")  # 1 is multi-unit activity
+    if "ibl_quality_score" in table:
+        conditions.append("ibl_quality_score=1")
     if all(column in table for column in ALLEN_FILTER):
         conditions += [column + rule for column, rule in ALLEN_FILTER.items()]
     with suppress(NtmError):
@@ -40,30 +49,55 @@ def quality_filter(recording: Recording) -> list[str]:
     return []
 
 
+def is_remote(recording: Recording) -> bool:
+    return "address" in recording.source
+
+
 def suggestions(recording: Recording, most: int = 6) -> list[dict[str, Any]]:
     """Options for ``topics``. Each set has passed the checks that a run begins with."""
     where = quality_filter(recording)
     chosen = recording.select(where)
+    if is_remote(recording):  # a few units tell when the recording ran
+        some = chosen.rows[:: max(SAMPLED_UNITS, len(chosen.rows) // SAMPLED_UNITS)]
+        chosen = replace(chosen, spikes=chosen.spikes.only(some))
+    found = []
+    if len(chosen.rows) >= 2:
+        found = _accepted(chosen, {}, most)
+        found = [options | ({"where": where} if where else {}) for options in found]
+    for kind, (words, option) in SIGNAL_WORDS.items():
+        names = [name for name, one in recording.signals.items() if one.kind == kind]
+        named = [name for name in names if name in recording.chosen]
+        # Neuropil is the background around cells, and its topics would pass for theirs.
+        usable = [name for name in names if "neuropil" not in name.lower()]
+        for series in [named] if named else [[name] for name in usable[:most]]:
+            given = {"words": [words]} | ({option: series} if len(names) > 1 and not named else {})
+            found += _accepted(replace(chosen, chosen=tuple(series)), given, 1)
+    return found
 
-    def accepted(options: dict[str, Any]) -> bool:
+
+def _accepted(recording: Recording, given: dict[str, Any], most: int) -> list[dict[str, Any]]:
+    """The best options that pass, and without labels if there is room."""
+
+    def passes(options: dict[str, Any]) -> bool:
         with suppress(NtmError):
-            return bool(make_request(chosen, Labelling.parse(options), FEWEST_WINDOWS))
+            return bool(make_request(recording, TopicOptions.parse(options), FEWEST_WINDOWS))
         return False
 
-    if len(chosen.rows) < 2:
-        return []
-    found = [*islice(filter(accepted, _candidates(chosen)), most - 1), *filter(accepted, [{}])]
-    return [options | ({"where": where} if where else {}) for options in found]
+    candidates = (given | options for options in _candidates(recording))
+    labelled = islice(filter(passes, candidates), max(most - 1, 1))
+    return list(islice(chain(labelled, filter(passes, [given])), most))
 
 
 def _candidates(recording: Recording) -> Iterator[dict[str, Any]]:
-    cuts = {
-        name: {"windows": name} | ({} if table.rows >= ENOUGH_WINDOWS else {"bin": 0.1})
-        for name, table in sorted(recording.tables.items(), key=lambda item: -item[1].rows)
-    }
-    for name, cut in cuts.items():
-        if labels := _labels(recording.tables[name]):
-            yield cut | {"label": labels}
+    cuts = {}
+    # Tables come before the series that can stand in for one, and long ones first.
+    tables = recording.tables
+    for name in sorted(tables, key=lambda name: (name in recording.series, -tables[name].rows)):
+        with suppress(NtmError):
+            if cut := _cut(recording, name):
+                cuts[name] = cut
+                if labels := _labels(tables[name]):
+                    yield cut | {"label": labels}
     plain = [
         name
         for name, series in recording.series.items()
@@ -72,6 +106,20 @@ def _candidates(recording: Recording) -> Iterator[dict[str, Any]]:
     trials = cuts["trials"] | {"bin": 0.1} if "trials" in cuts else {}
     for first in range(0, len(plain), 3):
         yield trials | {"label": plain[first : first + 3]}
+
+
+def _cut(recording: Recording, name: str) -> dict[str, Any]:
+    """The options that make windows of a table; none if its rows are samples, not events."""
+    table = recording.tables[name]
+    if not table.rows or (name in recording.series and table.rows > MOST_EVENTS):
+        return {}
+    cut = {"windows": name} | ({} if table.rows >= ENOUGH_WINDOWS else {"bin": 0.1})
+    if "stop_time" in table and pd.notna(typed(table["stop_time"])).any():
+        return cut
+    gaps = np.diff(np.unique(typed(table["start_time"])))
+    if len(gaps) < 2 or not (usual := np.nanmedian(gaps)) >= 0.1:
+        return {}
+    return cut | {"length": float(f"{min(usual, 0.5):.1g}")}
 
 
 def _labels(table: Table) -> list[str]:
