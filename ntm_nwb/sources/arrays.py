@@ -1,6 +1,7 @@
 """Recordings from what is in memory: spike trains, or an array of counts."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,10 @@ from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.survey import Spikes
 from ntm_nwb.recording.tables import Table
 from ntm_nwb.recording.windows import DEFAULT_BIN
+from ntm_nwb.sources.events import Outside
+from ntm_nwb.sources.noise import without_noise
+from ntm_nwb.sources.sync import Clocks
+from ntm_nwb.sources.timeline import Timeline
 
 ARRAY_TABLE = "steps"
 MOST_SPIKES = 1_000_000_000
@@ -30,11 +35,13 @@ def from_spikes(
     tables: Mapping[str, Mapping[str, ArrayLike]] | None = None,
     observed: Sequence[ArrayLike] | None = None,
     name: str = "spikes",
+    keep_noise: bool = False,
 ) -> Recording:
-    """A Recording of spike times in seconds, one array for each unit.
+    """A Recording of spike times in seconds, one array for each unit, in any order.
 
     ``units`` holds columns such as id, region, depth, probe and quality. Each of ``tables``
     has start_time and stop_time. ``observed`` gives each unit's intervals, (n, 2).
+    Units whose quality is "noise" are left out, unless ``keep_noise``.
     """
     times = [np.asarray(train, np.float64).ravel() for train in trains]
     spans = (
@@ -42,13 +49,16 @@ def from_spikes(
     )
     if not times or (spans is not None and len(spans) != len(times)):
         raise NtmError("give one array of spike times, and of observed intervals, for each unit.")
-    return Recording(
+    recording = Recording(
         name,
         Table.of("the units", {"id": np.arange(len(times)), **(units or {})}),
-        Spikes(partial(_slice, times, spans), len(times)),
+        Spikes(partial(slice_trains, times, spans), len(times), sort=True),
         {key: Table.of(key, columns) for key, columns in (tables or {}).items()},
         source={"name": name},
     )
+    outside = Outside(Timeline(recording.spikes, (), recording.segments, Clocks()))
+    recording = replace(recording, outside=outside)
+    return recording if keep_noise else without_noise(recording)
 
 
 def from_counts(
@@ -100,7 +110,7 @@ def from_counts(
     )
 
 
-def _slice(
+def slice_trains(
     trains: list[np.ndarray], observed: list[np.ndarray] | None, first: int, last: int
 ) -> tuple[list[np.ndarray], list[np.ndarray] | None]:
     return trains[first:last], observed and observed[first:last]

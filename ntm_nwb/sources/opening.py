@@ -1,5 +1,6 @@
 """The options that say how a source is opened."""
 
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -20,16 +21,17 @@ class Opening(Options):
     keep_noise: bool = False
     """Keep the clusters that are labelled as noise."""
     lfp: Annotated[tuple[Any, ...], Several] = ()
-    """The LFP series to use, where a file has several."""
+    """The LFP to use: a series of the NWB file, or the folder of a SpikeInterface recording."""
     rois: Annotated[tuple[str, ...], Several] = ()
     """The series of ROI traces to use, where a file has several."""
     series: Annotated[tuple[Any, ...], Several] = ()
     """A CSV or TSV file with a time column, whose other columns become labels."""
     sync: Annotated[tuple[Any, ...], Several] = ()
-    """A CSV or TSV file of pulse times, with a column for each clock."""
-    subject: Annotated[dict[str, str], Pairs] = Field({})
+    """A CSV or TSV file of pulse times, with a column for each clock: recording, behaviour,
+    and later probes by their folders' names."""
+    subject: Annotated[dict[str, Any], Pairs] = Field({})
     """Subject metadata for the result file, as in species="Mus musculus"."""
-    session_start: str | None = None
+    session_start: str | datetime | None = None
     """When the session began, as in 2026-03-01T14:30+01:00."""
     metadata: Any = None
-    """A file that holds the subject and the session start."""
+    """A JSON, TOML or YAML file that holds the subject and the session start."""
