@@ -21,7 +21,8 @@ import ntm_nwb as ntm
 from ntm_lda import LDA
 from ntm_nwb.stats.spectrum import spectrum
 from ntm_nwb.workflows.training import gather
-from ntm_nwb.workflows.words import Vocabulary, make_encoders
+from ntm_nwb.workflows.vocabulary import Vocabulary
+from ntm_nwb.workflows.words import make_encoders
 
 TOPICS, SEEDS, MOST_PASSES = 20, 3, 200
 
@@ -56,7 +57,7 @@ def time_to_reach(goal: float, corpus: ntm.Corpus, test: np.ndarray, model: LDA,
 def compare(name: str, recording: ntm.Recording, **cut) -> dict[str, float]:
     windows = recording.windows(**cut)
     held = np.arange(len(windows)) % 5 == 2
-    vocabulary = Vocabulary.fit(make_encoders([], {}), recording, windows.take(~held))
+    vocabulary = Vocabulary.fit(make_encoders(recording, {}), recording, windows.take(~held))
     corpus = gather(vocabulary, recording, windows.take(~held), 10, TOPICS, 0).corpus
     test = vocabulary.encode(recording, windows).values[held][:1000].astype(int)
     test[:, corpus.frequency == 0] = 0  # neither model has met these words

@@ -15,10 +15,14 @@ if TYPE_CHECKING:
     from ntm_nwb.plugin.bases import WordEncoder as WordEncoder
     from ntm_nwb.plugin.corpus import Corpus as Corpus
     from ntm_nwb.plugin.hooks import hookimpl as hookimpl
-    from ntm_nwb.plugin.vocabulary import unit_words as unit_words
+    from ntm_nwb.plugin.vocabulary import as_words as as_words
+    from ntm_nwb.recording.events import event_counts as event_counts
+    from ntm_nwb.recording.frames import Features as Features
+    from ntm_nwb.recording.frames import Frames as Frames
     from ntm_nwb.recording.recording import Recording as Recording
     from ntm_nwb.recording.residuals import rates as rates
     from ntm_nwb.recording.residuals import residuals as residuals
+    from ntm_nwb.recording.spikes import Trains as Trains
     from ntm_nwb.recording.tasks import progress as progress
     from ntm_nwb.recording.windows import Windows as Windows
     from ntm_nwb.report import plot as plot
@@ -36,7 +40,10 @@ _HOMES = {
     "plugin.bases": ["Connectivity", "Reducer", "TopicModel", "WordEncoder"],
     "plugin.corpus": ["Corpus"],
     "plugin.hooks": ["hookimpl"],
-    "plugin.vocabulary": ["unit_words"],
+    "plugin.vocabulary": ["as_words"],
+    "recording.events": ["event_counts"],
+    "recording.frames": ["Features", "Frames"],
+    "recording.spikes": ["Trains"],
     "recording.recording": ["Recording"],
     "recording.residuals": ["rates", "residuals"],
     "recording.tasks": ["progress"],

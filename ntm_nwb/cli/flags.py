@@ -22,6 +22,13 @@ METAVARS = {
     "period": "LABEL=VALUE",
     "column": "ROLE=COLUMN",
     "scheduler": "ADDRESS",
+    "trials": "CONDITION",
+    "series": "FILE",
+    "sync": "FILE",
+    "metadata": "FILE",
+    "subject": "FIELD=VALUE",
+    "session_start": "TIME",
+    "spike_unit": "ms|us|HZ",
 }
 
 

@@ -25,6 +25,7 @@ class Plugin(Options):
 class WordEncoder(Plugin):
     """Turns activity into words: events that a downstream neuron could detect."""
 
+    reads: ClassVar[str] = "unit"  # or "channel" for LFP, or "roi"
     # True if the words only restate how much each unit fires. Statistics then come from the
     # spike counts themselves, which words round off.
     restates_rate: ClassVar[bool] = False
@@ -37,7 +38,7 @@ class WordEncoder(Plugin):
 
     @abstractmethod
     def encode(self, state: xr.Dataset, recording: Recording, windows: Windows) -> xr.DataArray:
-        """Whole, non-negative counts (window, word), labelled by ``unit_words``. May be lazy."""
+        """Whole, non-negative counts (window, word), labelled by ``as_words``. May be lazy."""
 
 
 class TopicModel(Plugin):

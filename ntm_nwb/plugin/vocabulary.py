@@ -1,34 +1,38 @@
 """How an encoder labels its words."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
+
+from ntm_nwb.errors import NtmError
+from ntm_nwb.recording.axes import AXES
 
 
-def unit_words(
+def as_words(
     counts: xr.DataArray,
     meaning: str,
     sign: int = 1,
-    units: Sequence[int] | np.ndarray | None = None,
-    partners: Sequence[int] | np.ndarray | None = None,
+    origins: ArrayLike | None = None,
+    partners: ArrayLike | None = None,
 ) -> xr.DataArray:
-    """Turn counts (window, unit) into words (window, word); NaN becomes no word.
+    """Label counts (window, unit), (window, channel) or (window, roi) as words (window, word).
 
-    ``meaning`` completes "unit 12 …", as in "fires more". ``sign`` is +1 for a word that says
-    more activity and -1 for less. If the columns are not simply all units in order, ``units``
-    gives each column's place on the unit axis, and ``partners`` that of a pair's second unit.
+    NaN means unobserved. ``meaning`` completes "unit 12 …", as in "fires more". ``sign`` is +1
+    for a word that says more activity and -1 for less. If the columns are not simply the whole
+    axis in order, ``origins`` gives each one's place on it, and ``partners`` that of the second
+    unit of a pair.
     """
-    counts = counts.transpose("window", ...)
+    if counts.ndim != 2 or counts.dims[0] != "window" or counts.dims[1] not in AXES:
+        raise NtmError(
+            f"words are made of counts (window, {' or '.join(AXES)}), not {counts.dims}."
+        )
     words = counts.shape[1]
     coords = {
         "word_meaning": np.full(words, meaning),
         "word_sign": np.full(words, sign, np.int8),
-        "word_unit": np.arange(words) if units is None else np.asarray(units),
+        "word_axis": np.full(words, counts.dims[1]),
+        "word_origin": np.arange(words) if origins is None else np.asarray(origins),
         "word_partner": np.full(words, -1) if partners is None else np.asarray(partners),
     }
-    return xr.DataArray(
-        counts.fillna(0).data,
-        {name: ("word", values) for name, values in coords.items()},
-        ("window", "word"),
-    )
+    labels = {name: ("word", values) for name, values in coords.items()}
+    return xr.DataArray(counts.data, labels, ("window", "word"))

@@ -86,9 +86,7 @@ class Expectation:
 
 def fit_rates(tally: Tally, baseline: float, units: int | None = None) -> Rates:
     """Learn the rates. Only the first ``units`` columns, by default all, have a gain."""
-    exposure = tally.exposure
-    seconds = exposure.seconds.sum(0, dtype=np.float64)[exposure.pattern]
-    mean = (tally.counts.sum(0, dtype=np.float64) / np.maximum(seconds, 1e-9)).astype(np.float32)
+    mean = tally.mean
     rates = Rates(mean, np.ones_like(mean), np.zeros_like(mean), np.zeros_like(mean))
     spiking = slice(units)
     plain = Expectation(tally, rates, baseline)

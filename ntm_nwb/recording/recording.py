@@ -13,12 +13,13 @@ from dask.delayed import Delayed
 
 from ntm_nwb.errors import NtmError, listing, suggestion
 from ntm_nwb.recording import intervals
+from ntm_nwb.recording.axes import describe_axis
 from ntm_nwb.recording.segments import Segments
 from ntm_nwb.recording.selection import explain_empty, matches
 from ntm_nwb.recording.signals import Signals
 from ntm_nwb.recording.spikes import UNITS_PER_BLOCK, Trains
 from ntm_nwb.recording.survey import Spikes, Survey
-from ntm_nwb.recording.tables import Series, Table, find, typed
+from ntm_nwb.recording.tables import Series, Table, find
 from ntm_nwb.recording.tally import Exposure, Tally
 from ntm_nwb.recording.tasks import shared
 from ntm_nwb.recording.windows import Cut, Windows, cut_table, tile_time
@@ -43,6 +44,7 @@ class Recording:
     outside: Callable[[Any], Table | None] | None = None
     where: tuple[str, ...] = ()
     order: np.ndarray | None = None  # the rows to select from, if not all in their own order
+    cache: dict[Any, Any] = field(default_factory=dict)  # shared with selections and nulls
     moved: list[Delayed] | None = None  # stands in for the spikes, in a shifted recording
 
     def __repr__(self) -> str:
@@ -54,43 +56,64 @@ class Recording:
         if not conditions:
             return self
         chosen = replace(self, where=self.where + conditions)
-        if not len(chosen.rows):
-            reasons = explain_empty(self.unit_table, list(chosen.where))
-            raise NtmError(f"--where leaves no unit of {self.name}.\n{reasons}")
+        chosen.rows  # noqa: B018 (a mistake should show here)
         return chosen
 
     @cached_property
     def rows(self) -> np.ndarray:
         """The source's rows that are selected."""
         rows = np.arange(self.unit_table.rows) if self.order is None else self.order
-        for condition in self.where:
-            rows = rows[matches(self.unit_table, condition)[rows]]
-        return rows
+        return _selected(self.unit_table, rows, list(self.where)) if len(rows) else rows
 
     @cached_property
     def units(self) -> xr.Dataset:
         """The ``unit`` axis: ids, and as coordinates row, region, probe, quality and depth."""
-        table = self.unit_table
-        coords: dict[str, Any] = {"unit": table["id"][self.rows], "unit_row": ("unit", self.rows)}
-        for name in ("region", "probe", "quality"):
-            values = table[name][self.rows] if name in table else [""] * len(self.rows)
-            text = [str(value).strip() or "unknown" for value in values]
-            coords[f"unit_{name}"] = ("unit", np.array(text, str))
-        depth = typed(table["depth"]) if "depth" in table else np.empty(0, object)
-        known = depth[self.rows] if depth.dtype != object else np.full(len(self.rows), np.nan)
-        return xr.Dataset(coords=coords | {"unit_depth": ("unit", known)})
+        units = describe_axis("unit", self.unit_table, self.rows)
+        if depth_units := self.source.get("depth_units"):
+            units["unit_depth"].attrs["units"] = depth_units
+        return units
+
+    def columns(self, axis: str) -> list[tuple[Signals, np.ndarray]]:
+        """The series that make up the axis ``channel`` or ``roi``, each with its selected rows."""
+        present = [name for name, series in self.signals.items() if series.kind == axis]
+        names = [name for name in self.chosen if name in present] or present
+        if len(names) != 1 and not set(names) & set(self.chosen):
+            option = {"channel": "--lfp", "roi": "--rois"}[axis]
+            raise NtmError(
+                f"{self.name} has {len(names)} series of {axis}s: {listing(names)}.\n"
+                f"Choose with {option} NAME, which can be repeated."
+            )
+        # Without units, --where selects among channels or ROIs.
+        where = [] if self.unit_table.rows else list(self.where)
+        found = (self.signals[name] for name in names)
+        return [(one, _selected(one.table, np.arange(one.table.rows), where)) for one in found]
+
+    def axis(self, axis: str) -> xr.Dataset:
+        """The axis ``unit``, ``channel`` or ``roi``, with its coordinates."""
+        if axis == "unit":
+            return self.units
+        parts = [
+            describe_axis(axis, series.table, rows).assign_coords(
+                {f"{axis}_series": (axis, np.full(len(rows), series.name))}
+            )
+            for series, rows in self.columns(axis)
+        ]
+        return xr.concat(parts, axis)
 
     @cached_property
     def survey(self) -> Survey:
         """What reading the spikes found. Refuses times that cannot be seconds on one clock."""
         survey = self.spikes.loaded[1]
+        if survey.fault:
+            raise NtmError(survey.fault)
         ids = self.unit_table["id"][self.rows]
         spikes = np.array(survey.spikes)[self.rows]
         if restarting := ids[np.array(survey.restarts)[self.rows]].tolist():
             raise NtmError(
                 f"the spike times of unit {listing(restarting, 5)} in {self.name} run backwards: "
                 "the clock restarts, or times are relative to each trial.\nStore them on the "
-                f'session\'s clock, or leave such units out: --where "id!={restarting[0]}".'
+                f'session\'s clock, or leave such units out: --where "id!={restarting[0]}". If '
+                "they are on one clock after all, add --sort-spikes."
             )
         if not spikes.any():
             raise NtmError(
@@ -109,7 +132,13 @@ class Recording:
 
     @cached_property
     def observed(self) -> np.ndarray:
-        """Intervals (n, 2) in which any selected unit was observed."""
+        """Intervals (n, 2) in which any selected unit was observed; without units, any signal."""
+        if not len(self.rows):
+            series = (self.signals[name] for name in self.chosen or self.signals)
+            spans = intervals.union(
+                np.vstack([intervals.NO_TIME, *(one.observed for one in series)])
+            )
+            return intervals.subtract(spans, self.spikes.invalid)
         spans = intervals.union(np.vstack(self.observed_by_unit[0]))
         if self.survey.stated and np.isfinite(spans).all():
             return spans
@@ -165,6 +194,8 @@ class Recording:
 
     def counts(self, windows: Any = None, **options: Any) -> xr.DataArray:
         """Spike counts (window, unit) on dask; NaN where a unit was not observed."""
+        if not len(self.rows):
+            raise NtmError(f"{self.name} has no sorted units to count.\nUse ntm.words instead.")
         windows = self.windows(windows, **options)
         edges, exposure = shared(windows.edges), shared(self.observed_seconds(windows))
         blocks = [
@@ -190,27 +221,33 @@ class Recording:
         blocks = [trains.count(edges) for _, trains in self.trains]
         return dask.delayed(Tally)(blocks, shared(self.observed_seconds(windows)), windows.start)
 
-    def shifted(self, windows: Windows, rng: np.random.Generator) -> "Recording":
+    def shifted(self, windows: Windows, rng: np.random.Generator | None) -> "Recording":
         """The null: each unit moved by its own random number of windows, in a circle.
 
         Spikes stay inside the time in which their unit was observed, and keep their bursts
-        and drift. Only what the units do together is lost.
+        and drift. Only what the units do together is lost. Without ``rng`` nothing moves,
+        and just the spikes outside the windows are gone.
         """
-        spans, pattern = self.observed_by_unit
-        time = intervals.union(windows.edges) - intervals.tolerance(windows.edges)
-        circles = [intervals.intersect(time, observed) for observed in spans]
-        width = float(np.median(np.diff(windows.edges)))
-        steps = np.array([round(np.diff(circle).sum() / width) for circle in circles])
-        lags = width * rng.integers(steps.clip(1)[pattern])
+        circles, width = self.circles(windows), float(np.median(np.diff(windows.edges)))
+        lags: np.ndarray = np.zeros(len(circles))
+        if rng is not None:
+            steps = np.array([round((one[:, 1] - one[:, 0]).sum() / width) for one in circles])
+            lags = width * rng.integers(steps.clip(1))
         moved = [
-            trains.rotate(shared([circles[own] for own in pattern[place]]), lags[place])
-            for place, trains in self.trains
+            trains.rotate(shared(circles[place]), lags[place]) for place, trains in self.trains
         ]
         null = replace(self, moved=moved)
         null.__dict__.update(
             rows=self.rows, units=self.units, observed_by_unit=self.observed_by_unit
         )
         return null
+
+    def circles(self, windows: Windows) -> list[np.ndarray]:
+        """For each unit, the intervals that lie in a window and in which it was observed."""
+        spans, pattern = self.observed_by_unit
+        time = intervals.union(windows.edges) - intervals.tolerance(windows.edges)
+        distinct = [intervals.intersect(time, observed) for observed in spans]
+        return [distinct[own] for own in pattern]
 
     def labelled(self, values: Any, windows: Windows) -> xr.DataArray:
         """Put the coordinates of windows and units on a (window, unit) array."""
@@ -220,7 +257,17 @@ class Recording:
 
     def observed_seconds(self, windows: Windows) -> Exposure:
         """The exposure in compact form."""
+        if not len(self.rows):
+            return Exposure.of(windows.edges, [self.observed], np.empty(0, int))
         return Exposure.of(windows.edges, *self.observed_by_unit)
+
+
+def _selected(table: Table, rows: np.ndarray, where: list[str]) -> np.ndarray:
+    for condition in where:
+        rows = rows[matches(table, condition)[rows]]
+    if where and not len(rows):
+        raise NtmError(f"--where leaves no unit, channel or ROI.\n{explain_empty(table, where)}")
+    return rows
 
 
 def _take(blocks: Mapping[int, Trains], rows: np.ndarray) -> Trains:

@@ -47,6 +47,10 @@ class Table:
             self._read[name] = values.astype(object) if values.dtype.kind == "U" else values
         return self._read[name]
 
+    def times(self, column: str) -> np.ndarray:
+        """A column of times, in seconds on the recording's clock."""
+        return self[column]
+
 
 @dataclass(frozen=True)
 class Series:

@@ -31,9 +31,6 @@ class Exposure:
         seconds = self.seconds[windows]
         return seconds if seconds.shape[1] == 1 else seconds[:, self.pattern[columns]]
 
-    def take(self, columns: np.ndarray) -> "Exposure":
-        return Exposure(self.seconds, self.pattern[columns])
-
 
 class Tally:
     """Whole counts (window, column) that are zero where unobserved."""
@@ -44,6 +41,23 @@ class Tally:
         if not exposure.seconds.all():
             for rows in self.blocks():
                 self.counts[rows] *= exposure.dense(rows) > 0
+
+    @classmethod
+    def joined(cls, parts: Sequence["Tally"]) -> "Tally":
+        """The columns of several tallies of the same windows."""
+        seconds = [part.exposure.seconds for part in parts]
+        firsts = np.cumsum([0, *(one.shape[1] for one in seconds)])
+        pattern = [
+            part.exposure.pattern + first for part, first in zip(parts, firsts, strict=False)
+        ]
+        exposure = Exposure(np.hstack(seconds), np.concatenate(pattern))
+        return cls([part.counts for part in parts], exposure, parts[0].start)
+
+    @property
+    def mean(self) -> np.ndarray:
+        """Counts per observed second."""
+        seconds = self.exposure.seconds.sum(0, dtype=np.float64)[self.exposure.pattern]
+        return (self.counts.sum(0, dtype=np.float64) / seconds.clip(1e-9)).astype(np.float32)
 
     def blocks(self) -> list[slice]:
         return window_blocks(*self.counts.shape)

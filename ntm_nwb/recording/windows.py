@@ -134,7 +134,7 @@ def cut_table(table: Table, cut: Cut) -> Windows:
 
 
 def _times(table: Table, column: str) -> np.ndarray:
-    times = typed(table[column])
+    times = typed(table.times(column))
     if times.dtype == object:
         raise NtmError(
             f'column "{column}" of {table.name} holds text, not times.\n'

@@ -8,15 +8,17 @@ from numpy.typing import ArrayLike
 def match_groups(member: ArrayLike, membership: ArrayLike) -> xr.Dataset:
     """Give each planted group its own topic, and score it by average precision.
 
-    ``member`` is (group, unit) and ``membership`` is (topic, unit). A group of -1 is sought among
-    the most negative memberships. One that gets no topic has the topic -1 and precision 0.
+    ``member`` is (group, unit) and ``membership`` is (topic, unit). A group of -1 may be found
+    with either sign, since firing less now is firing more otherwise. One that gets no topic has
+    the topic -1 and precision 0.
     """
     from scipy.optimize import linear_sum_assignment
 
     planted, found = np.asarray(member), np.asarray(membership)
     precision = np.zeros((len(planted), len(found)))
     for group, row in enumerate(planted):
-        ranked = (row != 0)[np.argsort(-np.sign(row.sum()) * found, axis=1)]
+        side = np.sign(found[:, row != 0].sum(1, keepdims=True)) if row.sum() < 0 else 1
+        ranked = (row != 0)[np.argsort(-side * found, axis=1)]
         hits = ranked.cumsum(1) / np.arange(1, len(row) + 1)
         precision[group] = (hits * ranked).sum(1) / max(np.count_nonzero(row), 1)
     groups, topics = linear_sum_assignment(precision, maximize=True)

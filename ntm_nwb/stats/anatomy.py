@@ -10,16 +10,22 @@ FEWEST = 3  # members, below which no place is tested
 
 
 def regions(
-    member: np.ndarray, region: np.ndarray, rate: np.ndarray, fdr: float, rng: np.random.Generator
+    member: np.ndarray,
+    region: np.ndarray,
+    rate: np.ndarray,
+    tested: np.ndarray,
+    fdr: float,
+    rng: np.random.Generator,
 ) -> xr.Dataset:
     """The share of each topic's members (topic, unit) in each area, and its region if any."""
     areas, area = np.unique(region, return_inverse=True)
+    areas = areas if len(areas) else np.array(["unknown"])
     counts = np.array([np.bincount(area[row], minlength=len(areas)) for row in member])
     drawn = _draws(_rate_class(rate), rng)
     p = np.full(len(member), np.nan)
     main = np.where(areas == "unknown", -1, counts).argmax(1)
     for topic, row in enumerate(member):
-        if row.sum() >= FEWEST and areas[main[topic]] != "unknown":
+        if tested[topic] and row.sum() >= FEWEST and areas[main[topic]] != "unknown":
             null = (area[drawn[:, row]] == main[topic]).sum(1)
             # Any area might have come out on top.
             p[topic] = min(surrogate_p(counts[topic, main[topic]], null) * len(areas), 1)
@@ -41,6 +47,7 @@ def depths(
     depth: np.ndarray,
     probe: np.ndarray,
     rate: np.ndarray,
+    tested: np.ndarray,
     rng: np.random.Generator,
 ) -> xr.Dataset:
     """Median depth and the span of the middle 80% of members, on the probe that has most."""
@@ -55,7 +62,7 @@ def depths(
             units = row & (place == best)
             main[topic], middle[topic] = probes[best], np.median(depth[units])
             span[topic] = _span(depth[units])
-            if units.sum() >= FEWEST:
+            if tested[topic] and units.sum() >= FEWEST:
                 p[topic] = surrogate_p(-span[topic], -_span(depth[drawn[:, units]]))
     values = {"probe": main, "depth": middle, "depth_span": span, "depth_q": q_values(p)}
     return xr.Dataset({name: ("topic", column) for name, column in values.items()})
@@ -69,7 +76,7 @@ def _span(depths: np.ndarray) -> np.ndarray:
 def _rate_class(rate: np.ndarray) -> np.ndarray:
     """Busy units are found to be members more easily, and rates differ between regions."""
     classes = int(np.clip(len(rate) // 25, 1, 4))
-    return np.argsort(np.argsort(rate, kind="stable")) * classes // len(rate)
+    return np.argsort(np.argsort(rate, kind="stable")) * classes // max(len(rate), 1)
 
 
 def _draws(kind: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -6,12 +6,10 @@ from ntm_nwb.recording.tally import Tally
 
 
 def population_share(activation: np.ndarray, tally: Tally, member: np.ndarray) -> np.ndarray:
-    """Variance of each activation that the summed rate of the units outside its topic explains."""
+    """Variance of each activation that the summed signals outside its topic explain."""
     # A topic of nearly all units is the population.
     outside = (~member | (member.mean(1, keepdims=True) > 0.8)).T.astype(np.float32)
-    mean = tally.counts.mean(0, dtype=np.float64) / tally.exposure.seconds.mean(0)[
-        tally.exposure.pattern
-    ].clip(1e-9)
+    mean = tally.mean
     relative = np.vstack(
         [
             (tally.counts[rows] @ outside + 1) / ((tally.exposure.dense(rows) * mean) @ outside + 1)

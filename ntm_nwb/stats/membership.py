@@ -1,4 +1,4 @@
-"""Which units belong to a group."""
+"""Which signals belong to a group."""
 
 import numpy as np
 from scipy.special import ndtri
@@ -8,32 +8,32 @@ from ntm_nwb.stats.vectors import apart
 
 
 def membership(
-    units: Expectation, states: np.ndarray, rivals: np.ndarray, weight: np.ndarray
+    model: Expectation, states: np.ndarray, rivals: np.ndarray, weight: np.ndarray
 ) -> np.ndarray:
-    """The z (topic, unit) of observed against expected counts while each group is on.
+    """The z (topic, signal) of observed against expected counts while each group is on.
 
-    What the groups marked in ``rivals`` (topic, topic) explain is left out. So is a unit's own
-    vote: ``weight`` (topic, unit) says how much its spikes counted in the ``states``.
+    What the groups marked in ``rivals`` (topic, topic) explain is left out. So is a signal's own
+    vote: ``weight`` (topic, signal) says how much it counted in the ``states``.
     """
     centred = states - states.mean(0)
     own = apart(centred.T, rivals).T
     pull = states * (1 - states) / np.linalg.norm(centred, axis=0).clip(1e-6)
-    surplus, variance, echo = np.zeros((3, states.shape[1], units.columns))
-    for rows, observed, expected, _ in units:
+    surplus, variance, echo = np.zeros((3, states.shape[1], model.columns))
+    for rows, observed, expected, _ in model:
         surplus += own[rows].T @ (observed - expected)
         variance += np.square(own[rows]).T @ expected
         echo += pull[rows].T @ expected
     surplus -= weight * echo
-    if units.rates.coupling.any():
+    if (spiking := model.rates.coupling > 0).any():
         # A group's own spikes raise the population's gain, which makes all others seem to fall.
-        change = surplus / variance.clip(1e-9)
-        usual = np.quantile(change, 0.5, 1, weights=np.sqrt(variance) + 1e-9, method="inverted_cdf")
-        surplus -= usual[:, None] * variance
+        change, weights = (surplus / variance.clip(1e-9))[:, spiking], np.sqrt(variance[:, spiking])
+        usual = np.quantile(change, 0.5, 1, weights=weights + 1e-9, method="inverted_cdf")
+        surplus -= usual[:, None] * variance * spiking
     return surplus / np.sqrt(variance + 1e-3)
 
 
 def members(z: np.ndarray) -> np.ndarray:
-    """+1 and -1 for the units that stand out from chance and matter to the topic, else 0."""
+    """+1 and -1 for the signals that stand out from chance and matter to the topic, else 0."""
     size = np.abs(z)
     chance = -ndtri(0.025 / z.shape[1])
     # With enough data nearly every unit differs from zero.

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from copy import copy
 
 import numpy as np
+from scipy import sparse
 
 from ntm_nwb.recording.expectation import Expectation
 
@@ -27,9 +28,14 @@ class Residuals:
     def __iter__(self) -> Iterator[np.ndarray]:
         return (self._steps[:, rows].T * np.float32(1 / STEPS_PER_SD) for rows in self.rows)
 
-    def project(self, weights: np.ndarray) -> np.ndarray:
-        """Residuals times ``weights`` (signal, n): (window, n)."""
-        return np.vstack([block @ weights.astype(np.float32) for block in self])
+    def covariance(self, pairs: np.ndarray) -> sparse.csr_array:
+        """(signal, signal), with entries only for the ``pairs`` (2, pair)."""
+        products = np.array(
+            [self._steps[a].astype(np.float32) @ self._steps[b] for a, b in pairs.T]
+        )
+        values = (products / STEPS_PER_SD**2 / self.windows).astype(np.float32)
+        half = sparse.csr_array((values, tuple(pairs)), (self.columns, self.columns))
+        return half + half.T
 
     def shifted(self, origin: np.ndarray, rng: np.random.Generator) -> "Residuals":
         """Each signal moved in a circle through its observed windows; those of one origin alike.

@@ -16,16 +16,22 @@ class Spectrum(NamedTuple):
     vectors: np.ndarray  # (signal, rank)
 
 
-def spectrum(residuals: Residuals, ranks: int, rng: np.random.Generator) -> Spectrum:
+def spectrum(
+    residuals: Residuals, ranks: int, rng: np.random.Generator, related: np.ndarray | None = None
+) -> Spectrum:
     """The top ``ranks`` eigenpairs of the covariance, in a few passes over the windows.
 
     A block Krylov space stands in for the signal-by-signal matrix. A few hundred signals fit
-    into that space whole, and then the answer is exact.
+    into that space whole, and then the answer is exact. ``related`` (2, pair) are signals
+    that share an origin; their covariance says nothing about groups and is left out.
     """
+    own = residuals.covariance(np.empty((2, 0), int) if related is None else related)
 
     def covariance_times(basis: np.ndarray | None) -> np.ndarray:
         parts = (part.T @ (part if basis is None else part @ basis) for part in residuals)
-        return np.asarray(sum(parts)) / np.float32(residuals.windows)
+        return np.asarray(sum(parts)) / np.float32(residuals.windows) - (
+            own.toarray() if basis is None else own @ basis
+        )
 
     width = ranks + 16
     if residuals.columns <= 2 * width * KRYLOV_STEPS:

@@ -12,16 +12,14 @@ from ntm_nwb.recording.tally import Tally
 from ntm_nwb.stats.residuals import Residuals
 from ntm_nwb.workflows.request import Request
 from ntm_nwb.workflows.training import Training
-from ntm_nwb.workflows.words import Vocabulary, sparse_blocks
+from ntm_nwb.workflows.vocabulary import Vocabulary, sparse_blocks, weigh
 
 
 def stored_model(vocabulary: Vocabulary, training: Training, filters: np.ndarray) -> xr.Dataset:
     """All that was fitted, as variables of a result."""
     stored = xr.Dataset({"signal_filter": (("topic", "signal"), filters.astype(np.float32))})
-    for name, signal, unit in zip(
-        Rates._fields, training.signals.rates, training.unit_rates, strict=True
-    ):
-        stored[f"signal_{name}"], stored[f"unit_{name}"] = ("signal", signal), ("unit", unit)
+    for name, values in training.signals.rates._asdict().items():
+        stored[f"signal_{name}"] = ("signal", values)
     for place, state in enumerate(vocabulary.states):
         own = {*state.variables, *state.dims}
         stored.update(state.rename({name: f"encoder{place}_{name}" for name in own}))
@@ -40,8 +38,8 @@ def stored_state(result: xr.Dataset, place: int) -> xr.Dataset:
     )
 
 
-def stored_rates(result: xr.Dataset, axis: str) -> Rates:
-    return Rates(*(result[f"{axis}_{name}"].values for name in Rates._fields))
+def stored_rates(result: xr.Dataset) -> Rates:
+    return Rates(*(result[f"signal_{name}"].values for name in Rates._fields))
 
 
 def has_own_activation(model: TopicModel | None) -> bool:
@@ -57,10 +55,11 @@ def activate(
 ) -> xr.DataArray:
     """(window, topic). Measured against the stored mean rates, so that slow states show and a
     window's value depends on no other window."""
-    expectation = Expectation(signals, stored_rates(result, "signal"), None)
+    expectation = Expectation(signals, stored_rates(result), None)
     own = None
     if model is not None and has_own_activation(model):
         blocks = dask.compute(*sparse_blocks(vocabulary.encode(request.recording, request.windows)))
+        weigh(blocks, result["word_weight"].values)
         corpus = Corpus(
             blocks, result["word_sign"].values, result["word_signal"].values, Residuals(expectation)
         )

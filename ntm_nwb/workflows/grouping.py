@@ -13,6 +13,7 @@ from ntm_nwb.stats.vectors import apart, unit_rows
 
 # A copy has these cosines with another topic, of its activation and of its loadings.
 COPY_IN_TIME, COPY_IN_UNITS = 0.85, 0.7
+SAME_STATE = 0.7
 RARE = 0.1  # of the time
 
 
@@ -40,7 +41,7 @@ def find_groups(
         mirror = groups.share > np.where((loading**3).sum(1) < 0, 0.35, 0.65)
         # A spare topic can wander onto a group. The topic whose words describe it keeps it.
         faithful = (loading * weights[topic]).sum(1) * np.where(mirror, 0.5, 1)
-        kept, merged = _distinct(signals, loading, faithful)
+        kept, merged = _distinct(signals, loading, faithful, infer_states(signals, groups))
         if len(kept) == len(merged):
             order = np.argsort(-moments(signals, loading)[1], kind="stable")
             return Grouping(groups.take(order), topic[order], np.argsort(order)[group])
@@ -95,13 +96,16 @@ def _signal_weights(corpus: Corpus, topic_word: np.ndarray, signals: int) -> np.
 
 
 def _distinct(
-    signals: Expectation, weights: np.ndarray, merit: np.ndarray
+    signals: Expectation, weights: np.ndarray, merit: np.ndarray, states: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows that repeat no row of more ``merit``, and each row's place among them."""
     series = unit_rows(signals.project(weights.T).T)
     same = (np.abs(series @ series.T) > COPY_IN_TIME) & (
         np.abs(weights @ weights.T) > COPY_IN_UNITS
     )
+    if states is not None:  # groups that are on at the same times are one, whoever is in them
+        when = unit_rows((states - states.mean(0)).T)
+        same |= when @ when.T > SAME_STATE
     kept: list[int] = []
     place = np.zeros(len(weights), int)
     for row in np.argsort(-merit, kind="stable").tolist():

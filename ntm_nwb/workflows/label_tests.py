@@ -11,26 +11,50 @@ from ntm_nwb.recording.expectation import Expectation
 from ntm_nwb.recording.labels import Label
 from ntm_nwb.recording.scales import Scale
 from ntm_nwb.recording.tasks import stage
+from ntm_nwb.stats import confounds
 from ntm_nwb.stats.significance import q_values
 from ntm_nwb.stats.tuning import member_series, tuning, tuning_tests
+from ntm_nwb.workflows.raster import rasters
 from ntm_nwb.workflows.receptive_fields import describe_fields, word_series
 from ntm_nwb.workflows.request import Labelling, Request
 from ntm_nwb.workflows.seeds import entropy
 
 
-def describe_labels(
+def describe_activity(
+    result: xr.Dataset,
+    signals: Expectation,
+    request: Request,
+    settings: Labelling,
+    words: xr.DataArray | None = None,
+) -> xr.Dataset:
+    """The result with all that follows from its activations: confounds, rasters and tuning."""
+    activation, member = result["activation"].values, result["signal_member"].values != 0
+    result = result.assign(
+        population_r2=("topic", confounds.population_share(activation, signals.tally, member)),
+        time_r2=("topic", confounds.time_share(activation, request.windows.start)),
+    )
+    if result["membership"].any():
+        with stage("Describing topics"):
+            result.update(rasters(result, request.recording, request.windows))
+    return _describe_labels(result, request, settings, signals.without_gain(), words)
+
+
+def _describe_labels(
     result: xr.Dataset,
     request: Request,
     settings: Labelling,
     plain: Expectation,
-    words: xr.DataArray | None = None,
+    words: xr.DataArray | None,
 ) -> xr.Dataset:
     """The result with the variables of each label. Fields are mapped only given the ``words``."""
     axis = partial(_axis, {*map(str, result.variables), *map(str, result.dims)})
     activation = result["activation"].values
     for label in request.labels:
         with stage(f"Testing {label.name}"):
-            series = [activation, *member_series(plain, result["member"].values, label.share)]
+            series = [
+                activation,
+                *member_series(plain, result["signal_member"].values, label.share),
+            ]
             if words is not None and len(label.scales) == 2:
                 series.append(word_series(result, words))
             seed = entropy(settings.seed, label.name)

@@ -14,7 +14,7 @@ from ntm_nwb.stats.vectors import unit_rows, unmixing
 from ntm_nwb.workflows.seeds import generator
 from ntm_nwb.workflows.split import Split
 from ntm_nwb.workflows.training import Training
-from ntm_nwb.workflows.words import Vocabulary
+from ntm_nwb.workflows.vocabulary import Vocabulary
 
 SURROGATES = 24
 
@@ -37,14 +37,16 @@ def reliability(
     stronger = np.tri(len(loading), k=-1, dtype=bool)
     filters = unit_rows(unmixing(series, stronger) @ loading)
     credit = _explained(training, loading, filters, split.stretch) / 2
+    if training.origins.related.size:  # those are shifted together, so their null needs no credit
+        credit[:] = 0
     _, pairs, triples = moments(training.signals, filters)
     held, block = windows.take(split.held_out), split.block[split.held_out]
-    nulls = (recording.shifted(held, generator(seed, "test", null)) for null in range(SURROGATES))
+    nulls = (generator(seed, "test", null) for null in range(SURROGATES))
     rates, weights = shared(training.signals.rates), shared(filters)
     with stage("Testing on held-out windows"):
         models = [
-            dask.delayed(Expectation)(vocabulary.signals(version, held), rates, None)
-            for version in (recording, *nulls)
+            dask.delayed(Expectation)(vocabulary.signals(recording, held, rng), rates, None)
+            for rng in (None, *nulls)
         ]
         scores = dask.compute(
             *(dask.delayed(block_scores)(model, weights, block, split.stretch) for model in models)

@@ -82,10 +82,12 @@ class Request:
         }
 
 
-def open_source(source: Any, keywords: dict[str, Any]) -> Any:
-    """Arrays bring their windows and labels along, so they are opened before options are read."""
+def open_source(source: Any, keywords: dict[str, Any]) -> Recording:
+    """Open a source with those of the ``keywords`` that say how, which are taken away."""
     if not is_array(source):
-        return source
+        opening = {name: keywords.pop(name) for name in keywords.keys() & Opening.model_fields}
+        return sources.open(source, **opening)
+    # An array brings its windows and labels along.
     labels = keywords.get("label")
     if isinstance(labels, Mapping):
         keywords["label"] = list(labels)
@@ -97,35 +99,34 @@ def open_source(source: Any, keywords: dict[str, Any]) -> Any:
     return from_counts(source, step=keywords.pop("step", None), labels=labels)
 
 
-def open_selected(source: Any, options: Reading) -> Recording:
-    opening = {name: getattr(options, name) for name in options.model_fields_set}
-    recording = sources.open(
-        source, **{key: opening[key] for key in opening.keys() & Opening.model_fields}
-    )
-    return recording.select(options.where)
-
-
 def make_request(recording: Recording, options: Reading, fewest_windows: int = 1) -> Request:
     """Mistakes in names come out before any spike is read."""
+    recording = recording.select(options.where)
     specs = list(dict.fromkeys(getattr(options, "label", ())))
     table = recording.table(options.windows) if options.windows is not None else None
     for part in (part for spec in specs for part in split(spec)):
         locate(recording, table, part)
-    with stage("Reading spikes"):
+    with stage("Reading"):
         windows = recording.windows(**{name: getattr(options, name) for name in Cut.model_fields})
-        _check_size(windows, len(recording.rows))
+        _check_size(
+            windows,
+            len(recording.rows) or max(one.table.rows for one in recording.signals.values()),
+        )
         seen = recording.observed_seconds(windows).seconds.max(1) > 0
-    notes = [*recording.notes, *recording.survey.notes, *windows.notes]
+    notes = [*recording.notes, *windows.notes]
+    if len(recording.rows):
+        notes += recording.survey.notes
+        _check_grid(recording.survey.grid, windows, notes)
     if not seen.any():
         span = recording.observed
         raise NtmError(
             f"no window lies in observed time: they run from {windows.start[0]:,.1f} to "
-            f"{windows.stop.max():,.1f} s, and the units from {span[0, 0]:,.1f} to "
+            f"{windows.stop.max():,.1f} s, and the recording from {span[0, 0]:,.1f} to "
             f"{span[-1, 1]:,.1f} s.\nCheck --delay and --length, and that both are in seconds "
             "on one clock."
         )
     if not seen.all():
-        notes.append(f"Windows left out because no unit was observed in them: {(~seen).sum():,}.")
+        notes.append(f"Windows left out because nothing was observed in them: {(~seen).sum():,}.")
         windows = windows.take(seen)
     if len(windows) < fewest_windows:
         raise NtmError(
@@ -141,6 +142,19 @@ def make_request(recording: Recording, options: Reading, fewest_windows: int = 1
             raise NtmError(f'--period names "{name}", which is no label.\nLabels: {listing(axes)}.')
     notes += dict.fromkeys(note for label in labels for note in label.notes)
     return Request(recording, windows, labels, options, notes)
+
+
+def _check_grid(grid: float, windows: Windows, notes: list[str]) -> None:
+    """Windows that hold now more and now fewer points of the grid make all units rise together."""
+    points = windows.width / grid if grid else np.inf
+    if points < 50 and abs(points - round(points)) > 0.02:
+        raise NtmError(
+            f"spike times lie on a grid of {grid * 1000:g} ms, and windows of "
+            f"{windows.width * 1000:g} ms would beat against it.\nUse a multiple of the grid, such "
+            f"as {max(round(points), 1) * grid:g} s."
+        )
+    if grid:
+        notes.append(f"Spike times lie on a grid of {grid * 1000:g} ms.")
 
 
 def _check_size(windows: Windows, units: int) -> None:

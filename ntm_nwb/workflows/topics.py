@@ -12,22 +12,23 @@ from ntm_nwb.plugin.bases import TopicModel, WordEncoder
 from ntm_nwb.plugin.registry import registry
 from ntm_nwb.recording.expectation import Expectation
 from ntm_nwb.recording.tasks import cluster, stage
-from ntm_nwb.stats import anatomy, confounds
+from ntm_nwb.stats import confounds
 from ntm_nwb.stats.consensus import recurrence
 from ntm_nwb.stats.groups import infer_states
-from ntm_nwb.stats.membership import members, membership
+from ntm_nwb.stats.membership import membership
 from ntm_nwb.stats.vectors import apart
 from ntm_nwb.workflows.activation import activate, has_own_activation, stored_model
 from ntm_nwb.workflows.glossary import annotate
 from ntm_nwb.workflows.grouping import find_groups, reconcile
-from ntm_nwb.workflows.label_tests import describe_labels
-from ntm_nwb.workflows.raster import rasters
+from ntm_nwb.workflows.label_tests import describe_activity
+from ntm_nwb.workflows.members import describe_members
 from ntm_nwb.workflows.reliability import reliability
-from ntm_nwb.workflows.request import Labelling, Request, make_request, open_selected, open_source
+from ntm_nwb.workflows.request import Labelling, Request, make_request, open_source
 from ntm_nwb.workflows.seeds import generator
 from ntm_nwb.workflows.split import split
 from ntm_nwb.workflows.training import MOST_TOPICS, Training, gather, run_model
-from ntm_nwb.workflows.words import Vocabulary, WordOptions, make_encoders
+from ntm_nwb.workflows.vocabulary import Vocabulary
+from ntm_nwb.workflows.words import WordOptions, make_encoders
 
 DEFAULT_METHOD = "lda"
 FEWEST_WINDOWS = 40
@@ -58,16 +59,15 @@ def topics(source: Any, **options: Any) -> xr.Dataset:
     The result has, among others, ``topic_word(topic, word)``, ``activation(window, topic)``,
     ``membership(topic, unit)`` and ``reliable(topic)``. Reliable topics come first.
     """
-    source = open_source(source, options)
+    recording = open_source(source, options)
     model = registry().make("topics", options.get("method", DEFAULT_METHOD), options)
-    chosen = WordOptions.parse({"words": options.get("words")}).words
-    encoders = make_encoders(chosen or model.default_words, options)
+    encoders = make_encoders(recording, options, model.default_words)
     settings = TopicOptions.parse(options)
     with cluster(settings.scheduler):
-        recording = open_selected(source, settings)
-        if len(recording.rows) < 2:
-            raise NtmError("topics need two units or more, and one is selected.\nWiden --where.")
         request = make_request(recording, settings, FEWEST_WINDOWS)
+        axes = {encoder.reads for encoder in encoders}
+        if sum(request.recording.axis(axis).sizes[axis] for axis in axes) < 2:
+            raise NtmError("topics need two units or more, and one is selected.\nWiden --where.")
         return annotate(_analyse(request, settings, encoders, model))
 
 
@@ -113,28 +113,25 @@ def _analyse(
         {
             "topic": np.arange(len(order)),
             **training.words,
-            **recording.units.coords,
             **windows.coords,
         },
     )
+    for axis in {"unit": None, **dict.fromkeys(vocabulary.axes)}:
+        result.coords.update(recording.axis(axis).coords)
     result.update(_describe_words(result, training))
     result.update(stored_model(vocabulary, training, apart(groups.loading, rivals)[group]))
 
     with stage("Describing topics"):
-        signals, counts = dask.compute(
-            vocabulary.signals(recording, windows), recording.tally(windows)
-        )
+        rates = recording.tally(train).mean if len(recording.rows) else np.empty(0, np.float32)
+        signals, rates = dask.compute(vocabulary.signals(recording, windows), rates)
+        result["unit_mean"] = ("unit", rates)
         result["activation"] = activate(result, signals, model, vocabulary, request)
-        units = Expectation(counts, training.unit_rates, windows.baseline)
-        states = infer_states(
-            Expectation(signals, training.signals.rates, windows.baseline), groups
-        )
-        votes = groups.weight[:, : units.columns] if vocabulary.has_rates else np.zeros(1)
-        z = membership(units, states, rivals, votes)[group]
-        result.update(_describe_units(result, z, units, settings))
-        result.update(rasters(result, recording, windows))
-    words = vocabulary.encode(recording, windows)
-    result = describe_labels(result, request, settings, units.without_gain(), words)
+        everywhere = Expectation(signals, training.signals.rates, windows.baseline)
+        z = membership(everywhere, infer_states(everywhere, groups), rivals, groups.weight)
+        result.update(describe_members(result, z[group], recording, settings))
+    result = describe_activity(
+        result, everywhere, request, settings, vocabulary.encode(recording, windows)
+    )
     needs_plugins = has_own_activation(model) or not all(one.restates_rate for one in encoders)
     return result.assign_attrs(
         request.attrs("topics", [*encoders, model], needs_plugins=needs_plugins)
@@ -157,23 +154,3 @@ def _describe_words(result: xr.Dataset, training: Training) -> xr.Dataset:
         },
         {"rank": np.arange(1, top.shape[1] + 1), "eigen_rank": np.arange(1, len(real) + 1)},
     )
-
-
-def _describe_units(
-    result: xr.Dataset, z: np.ndarray, units: Expectation, settings: TopicOptions
-) -> xr.Dataset:
-    signs, rate = members(z), units.rates.mean
-    member, activation = signs != 0, result["activation"].values
-    region, depth, probe = (result[f"unit_{name}"].values for name in ("region", "depth", "probe"))
-    rng = generator(settings.seed, "anatomy")
-    described = xr.Dataset(
-        {
-            "membership": (("topic", "unit"), z.astype(np.float32)),
-            "member": (("topic", "unit"), signs),
-            "population_r2": ("topic", confounds.population_share(activation, units.tally, member)),
-            "time_r2": ("topic", confounds.time_share(activation, units.tally.start)),
-        }
-    )
-    places = anatomy.regions(member, region, rate, settings.fdr, rng)
-    places["region"] = places["region"].where(result["reliable"].values, "")
-    return xr.merge([described, places, anatomy.depths(member, depth, probe, rate, rng)])

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import dask
 import numpy as np
 import xarray as xr
+from scipy import sparse
 
 from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import TopicModel
 from ntm_nwb.plugin.corpus import Corpus
-from ntm_nwb.recording.expectation import Expectation, Rates, fit_rates
+from ntm_nwb.recording.expectation import Expectation, fit_rates
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tasks import shared, stage
 from ntm_nwb.recording.windows import Windows
@@ -19,11 +20,19 @@ from ntm_nwb.stats.residuals import Residuals
 from ntm_nwb.stats.spectrum import spectrum, topic_count
 from ntm_nwb.workflows.seeds import generator
 from ntm_nwb.workflows.split import bootstrap
-from ntm_nwb.workflows.words import Vocabulary, sparse_blocks
+from ntm_nwb.workflows.vocabulary import Vocabulary, balance, sparse_blocks, weigh
 
 SURROGATES = 10
 MOST_TOPICS = 192
 FIRST_RANKS = 48
+
+
+class Origins(NamedTuple):
+    """Which signals come from the same unit, channel or ROI."""
+
+    first: np.ndarray  # (signal,): a number for its origin, or its first of two
+    single: np.ndarray  # (signal,): whether it has just one
+    related: np.ndarray  # (2, pair) of signals that share one
 
 
 class Training(NamedTuple):
@@ -32,7 +41,7 @@ class Training(NamedTuple):
     corpus: Corpus
     words: xr.Coordinates
     signals: Expectation
-    unit_rates: Rates
+    origins: Origins
     eigenvalues: np.ndarray  # (1 + surrogate, rank)
     slow: np.ndarray  # (stretch, signal)
     ceilings: np.ndarray  # (surrogate,): the most variance in the slow changes of shifted signals
@@ -55,34 +64,28 @@ def gather(
     """Encode the windows, and count topics by comparing eigenvalues with those of shifted units."""
     with stage("Making words"):
         words = vocabulary.encode(recording, windows)
-        unit_rates, tally, blocks = dask.compute(
-            dask.delayed(fit_rates)(recording.tally(windows), windows.baseline),
-            vocabulary.signals(recording, windows),
-            sparse_blocks(words),
-        )
+        tally, blocks = dask.compute(vocabulary.signals(recording, windows), sparse_blocks(words))
         if not any(block.nnz for block in blocks):
             raise NtmError(
-                "no word occurs in any window: the units hardly fire, or never change.\n"
+                "no word occurs in any window: nothing is active, or nothing changes.\n"
                 "Try a wider --bin, other --words or other units."
             )
-        only_rates = all(encoder.restates_rate for encoder in vocabulary.encoders)
+        weight = balance(blocks, words["word_encoder"].values)
+        weigh(blocks, weight)
         spiking = len(recording.rows) * vocabulary.has_rates
-        rates = unit_rates if only_rates else fit_rates(tally, windows.baseline, spiking)
-        signals = Expectation(tally, rates, windows.baseline)
+        signals = Expectation(tally, fit_rates(tally, windows.baseline, spiking), windows.baseline)
         residuals = Residuals(signals)
-    sign, signal = words["word_sign"].values, words["word_signal"].values
-    origin, single = np.zeros(signals.columns, int), np.zeros(signals.columns, bool)
-    origin[signal], single[signal] = words["word_unit"].values, words["word_partner"].values < 0
+    origins = _origins(words, signals.columns)
     most = min(MOST_TOPICS, signals.columns)
     ranks = min(max(topics or 0, FIRST_RANKS), signals.columns)
     with stage("Counting topics"):
         node = shared(residuals)
         while True:
             nulls = [
-                dask.delayed(_null)(node, origin, single, ranks, stretch, seed, null)
+                dask.delayed(_null)(node, origins, ranks, stretch, seed, null)
                 for null in range(SURROGATES)
             ]
-            real = dask.delayed(spectrum)(node, ranks, generator(seed, "spectrum"))
+            real = dask.delayed(spectrum)(node, ranks, generator(seed, "spectrum"), origins.related)
             real, nulls = dask.compute(real, nulls)
             values, ceilings = map(np.array, zip(*nulls, strict=True))
             counted = topic_count(real.values, values, residuals.variance, signals.columns)
@@ -90,11 +93,12 @@ def gather(
             if wanted <= ranks or ranks == signals.columns:
                 break
             ranks = min(2 * ranks, most)
+    sign, signal = words["word_sign"].values, words["word_signal"].values
     corpus = Corpus(blocks, sign, signal, residuals, real).changed(topics=wanted)
-    coords = words.isel(window=0, drop=True).coords
-    slow = slow_changes(residuals, stretch) * single
+    coords = words.isel(window=0, drop=True).assign_coords(word_weight=("word", weight)).coords
+    slow = slow_changes(residuals, stretch) * origins.single
     eigenvalues = np.vstack([real.values, values])
-    return Training(corpus, coords, signals, unit_rates, eigenvalues, slow, ceilings)
+    return Training(corpus, coords, signals, origins, eigenvalues, slow, ceilings)
 
 
 def run_model(
@@ -116,10 +120,20 @@ def run_model(
         return Runs(consensus(fits, corpus.frequency), fits, controls)
 
 
+def _origins(words: xr.DataArray, signals: int) -> Origins:
+    word = np.unique(words["word_signal"].values, return_index=True)[1]
+    axis, origin, partner = (
+        words[f"word_{name}"].values[word] for name in ("axis", "origin", "partner")
+    )
+    offset = np.unique(axis, return_inverse=True)[1] * (max(origin.max(), partner.max()) + 1)
+    ends = offset + np.stack([origin, np.where(partner < 0, origin, partner)])
+    uses = sparse.csr_array((np.ones(ends.size), (np.tile(np.arange(signals), 2), ends.ravel())))
+    return Origins(ends[0], partner < 0, np.array(sparse.triu(uses @ uses.T, 1).nonzero()))
+
+
 def _null(
     residuals: Residuals,
-    origin: np.ndarray,
-    single: np.ndarray,
+    origins: Origins,
     ranks: int,
     stretch: int,
     seed: int,
@@ -128,8 +142,10 @@ def _null(
     """A word of two units cannot be shifted along with both. That may add a spare topic, but
     it must not vouch for one, so only signals of a ``single`` unit count as slow evidence."""
     rng = generator(seed, "count", null)
-    shifted = residuals.shifted(origin, rng)
-    return spectrum(shifted, ranks, rng).values, ceiling(slow_changes(shifted, stretch) * single)
+    shifted = residuals.shifted(origins.first, rng)
+    return spectrum(shifted, ranks, rng, origins.related).values, ceiling(
+        slow_changes(shifted, stretch) * origins.single
+    )
 
 
 def _run(

@@ -1,11 +1,11 @@
 """Stored topics in other windows, such as sleep after a maze."""
 
 import json
+import re
 from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-import dask
 import pandas as pd
 import xarray as xr
 
@@ -15,13 +15,17 @@ from ntm_nwb.plugin.registry import registry
 from ntm_nwb.recording.expectation import Expectation
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tasks import cluster, stage
-from ntm_nwb.stats import confounds
 from ntm_nwb.workflows.activation import activate, stored_rates, stored_state
 from ntm_nwb.workflows.glossary import annotate
-from ntm_nwb.workflows.label_tests import describe_labels
-from ntm_nwb.workflows.raster import rasters
-from ntm_nwb.workflows.request import Labelling, Request, make_request, open_selected, open_source
-from ntm_nwb.workflows.words import Vocabulary
+from ntm_nwb.workflows.label_tests import describe_activity
+from ntm_nwb.workflows.request import Labelling, Request, make_request, open_source
+from ntm_nwb.workflows.vocabulary import Vocabulary
+
+# What describes the topics themselves, and so holds in any windows.
+KEPT = re.compile(
+    r"((signal|roi|channel)_)?member(ship)?|reliable(_q)?|stability|unit_mean|top_word(_weight)?"
+    r"|region(_q|_share)?|probe|depth(_span|_q)?|pixel_(roi|x|y)"
+)
 
 
 def transform(result: xr.Dataset | str | PathLike[str], source: Any, **options: Any) -> xr.Dataset:
@@ -36,14 +40,13 @@ def transform(result: xr.Dataset | str | PathLike[str], source: Any, **options: 
     if "signal_filter" not in result:
         raise NtmError("this result holds no fitted topics.\nGive one that ntm.topics returned.")
     stored = json.loads(result.attrs["provenance"])
-    source = open_source(source, options)
+    recording = open_source(source, options)
     if options.get("windows") is None and options.get("bin") is None:
         options["bin"] = stored["time_scales"]["window"]
     settings = Labelling.parse(options)
     if settings.where:
         raise NtmError("stored topics bring their own units.\nLeave out --where.")
     with cluster(settings.scheduler):
-        recording = open_selected(source, settings)
         same = recording.source.get("identifier") == stored["source"].get("identifier")
         request = make_request(_same_units(result, recording), settings)
         if not same:
@@ -71,7 +74,7 @@ def choose_result(path: str | PathLike[str], name: str | None) -> tuple[str, xr.
 def _same_units(result: xr.Dataset, recording: Recording) -> Recording:
     wanted, rows = result["unit"].values.astype(str), result["unit_row"].values
     ids = pd.Index(recording.unit_table["id"].astype(str))
-    if rows.max() >= len(ids) or (ids[rows] != wanted).any():
+    if rows.max(initial=-1) >= len(ids) or (ids[rows] != wanted).any():
         if missing := [unit for unit in wanted if unit not in ids]:
             raise NtmError(
                 f"{len(missing):,} of the topics' {len(wanted):,} units are not in "
@@ -82,30 +85,37 @@ def _same_units(result: xr.Dataset, recording: Recording) -> Recording:
                 f"unit ids repeat in {recording.name}, so the topics' units cannot be told apart."
                 "\nGive a source with the same units table."
             )
-    return replace(recording, where=(), order=rows)
+    where = json.loads(result.attrs["provenance"])["options"]["where"] if not len(rows) else ()
+    matched = replace(recording, where=tuple(where), order=rows)
+    for axis in {"channel", "roi"} & set(result.dims):
+        present = [name for name, series in matched.signals.items() if series.kind == axis]
+        if len(present) > 1 and not set(present) & set(matched.chosen):
+            used = dict.fromkeys(result[f"{axis}_series"].values.tolist())
+            matched = replace(
+                matched, chosen=(*matched.chosen, *(one for one in used if one in present))
+            )
+        if not matched.axis(axis)[axis].variable.equals(result[axis].variable):
+            raise NtmError(
+                f"the {axis}s of {recording.name} are not those that the topics were found in.\n"
+                "Give a source with the same series."
+            )
+    return matched
 
 
 def _apply(result: xr.Dataset, stored: dict, request: Request, settings: Labelling) -> xr.Dataset:
     recording, windows = request.recording, request.windows
     with stage("Applying topics"):
         model, vocabulary = None, Vocabulary([], [])
-        signals = counts = recording.tally(windows)
         # Activations from spike counts need no plugin, so they outlive the one that found them.
         if stored["needs_plugins"]:
             *encoders, model = (registry().restore(record) for record in stored["plugins"])
             states = [stored_state(result, place) for place in range(len(encoders))]
             vocabulary = Vocabulary(encoders, states)
-            signals = vocabulary.signals(recording, windows)
-        signals, counts = dask.compute(signals, counts)
-        kept = ["membership", "member", "reliable", "reliable_q", "stability", "unit_mean"]
-        kept += ["top_word", "top_word_weight", "region", "region_q", "region_share", "probe"]
-        applied = result[[*kept, "depth", "depth_span", "depth_q"]].assign_coords(windows.coords)
-        applied["activation"] = activate(result, signals, model, vocabulary, request)
-        activation, member = applied["activation"].values, applied["member"].values != 0
-        applied["population_r2"] = ("topic", confounds.population_share(activation, counts, member))
-        applied["time_r2"] = ("topic", confounds.time_share(activation, windows.start))
-        applied.update(rasters(applied, recording, windows))
-    plain = Expectation(counts, stored_rates(result, "unit"), None).without_gain()
-    applied = describe_labels(applied, request, settings, plain)
+        source = vocabulary.signals(recording, windows) if model else recording.tally(windows)
+        signals = Expectation(source.compute(), stored_rates(result), None)
+        applied = result[[name for name in result.data_vars if KEPT.fullmatch(str(name))]]
+        applied = applied.assign_coords(windows.coords)
+        applied["activation"] = activate(result, signals.tally, model, vocabulary, request)
+    applied = describe_activity(applied, signals, request, settings)
     attrs = request.attrs("transform", [], fitted=stored)
     return annotate(applied.copy(deep=True).assign_attrs(attrs))

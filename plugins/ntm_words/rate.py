@@ -41,7 +41,7 @@ class RateWords(ntm.WordEncoder):
         else:
             tokens = ntm.residuals(state, recording, windows).astype(np.int8)
             more, less = tokens.clip(0), (-tokens).clip(0)
-        words = [ntm.unit_words(more, "fires more"), ntm.unit_words(less, "fires less", sign=-1)]
+        words = [ntm.as_words(more, "fires more"), ntm.as_words(less, "fires less", sign=-1)]
         return xr.concat(words, "word")
 
     def _limits(self, rate: np.ndarray) -> np.ndarray:
@@ -58,7 +58,7 @@ class CountWords(ntm.WordEncoder):
     def encode(
         self, state: xr.Dataset, recording: ntm.Recording, windows: ntm.Windows
     ) -> xr.DataArray:
-        return ntm.unit_words(recording.counts(windows), "fires")
+        return ntm.as_words(recording.counts(windows), "fires")
 
 
 def _rate(recording: ntm.Recording, windows: ntm.Windows) -> xr.DataArray:

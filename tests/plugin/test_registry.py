@@ -129,7 +129,7 @@ import ntm_nwb as ntm
 class Early(ntm.WordEncoder):
     def encode(self, state, recording, windows):
         halves = ntm.Windows(windows.edges - [0, 0.08])
-        return ntm.unit_words(recording.counts(halves), "fires early")
+        return ntm.as_words(recording.counts(halves), "fires early")
 
 @ntm.hookimpl
 def ntm_word_encoders():

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ntm_nwb as ntm
+from nwb_files import new_file, write
 
 
 def table(start, stop, **columns):
@@ -56,7 +57,7 @@ def test_unobserved_time_is_nan_and_gives_no_word():
     assert np.isnan(recording.counts().values).sum(0).tolist() == [0, 100]
     for options in ({}, {"rate_binary": True}, {"words": "count"}):
         words = ntm.words(recording, **options)
-        second = words.values[:, words.word_unit == 1]
+        second = words.values[:, words.word_origin == 1]
         assert second[:100].any()
         assert not second[100:].any()
 
@@ -72,10 +73,10 @@ def test_silences_too_long_to_believe_are_unobserved():
     assert counts.where(counts.start > 61)[:, 2].isnull().all()
 
 
-def test_repairs_are_made_and_counted():
+def test_repairs_are_made_and_counted(tmp_path):
     clean = np.arange(100) * 0.1
     untidy = np.r_[clean[[1, 0]], clean[2:], np.nan, np.nan]
-    recording = ntm.from_spikes([clean, untidy])
+    recording = ntm.open(write(new_file([clean, untidy]), tmp_path / "a.nwb"))
     assert (recording.counts().diff("unit") == 0).all()
     assert recording.survey.notes == [
         "NaN spike times dropped: 2.",
@@ -83,9 +84,9 @@ def test_repairs_are_made_and_counted():
     ]
 
 
-def test_a_clock_that_restarts_is_refused_unless_the_unit_is_left_out():
+def test_a_clock_that_restarts_is_refused_unless_the_unit_is_left_out(tmp_path):
     ramp = np.linspace(0, 10, 100)
-    recording = ntm.from_spikes([ramp, np.r_[ramp, ramp]], units={"id": [7, 8]})
+    recording = ntm.open(write(new_file([ramp, np.r_[ramp, ramp]], [7, 8]), tmp_path / "a.nwb"))
     with pytest.raises(ntm.NtmError, match=r"unit 8 .* clock restarts"):
         recording.counts()
     assert recording.select("id!=8").counts().sizes["unit"] == 1

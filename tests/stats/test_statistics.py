@@ -118,7 +118,7 @@ def test_a_region_must_hold_more_members_than_its_size_and_rates_explain(rng):
     member[0, 255:270] = True
     for row in member[1:]:  # groups from anywhere, of which only the busy units were detected
         row[rng.choice(np.argsort(rate)[-70:], 15, replace=False)] = True
-    found = anatomy.regions(member, region, rate, 0.05, rng)
+    found = anatomy.regions(member, region, rate, np.ones(21, bool), 0.05, rng)
     assert found["region"].values.tolist() == ["small"] + [""] * 20
 
 
@@ -127,6 +127,6 @@ def test_depths_compare_only_within_a_probe(rng):
     member = np.zeros((2, 200), bool)
     member[0, [*range(140, 151), 0, 99]] = True
     member[1, 0:100:9] = True
-    found = anatomy.depths(member, depth, probe, rng.random(200), rng)
+    found = anatomy.depths(member, depth, probe, rng.random(200), np.ones(2, bool), rng)
     assert (found.probe[0], found.depth[0], found.depth_span[0]) == ("b", 45, 8)
     assert found.depth_q[0] < 0.01 < 0.5 < found.depth_q[1]

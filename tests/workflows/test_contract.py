@@ -92,4 +92,4 @@ def test_mistakes_are_refused_before_any_fit(three_groups, options, message):
         pytest.raises(ntm.NtmError, match=message),
     ):
         ntm.topics(three_groups.recording, **options)
-    assert stages <= {"Reading spikes"}
+    assert stages <= {"Reading"}

@@ -63,3 +63,27 @@ def test_unequal_windows_gaps_and_partly_observed_units_make_no_topic(words):
         source = ntm.from_spikes(trains, tables=trials, observed=observed)
         found += bool(ntm.topics(source, windows="trials", runs=2, **words).reliable.any())
     assert not found
+
+
+TIMING = ["onset", "silence", "burst", "interval", "synchrony"]
+
+
+@pytest.mark.parametrize(
+    "words", [*TIMING, ["rate", "synchrony"], ["rate", "count", *TIMING]], ids=str
+)
+def test_independent_units_have_no_topic_under_any_words(words):
+    for seed in range(3):
+        noise = independent_units(units=30, windows=1500, rate=8, drift=0.4, bursts=0.1, seed=seed)
+        assert not ntm.topics(noise.recording, words=words, runs=2).reliable.any()
+
+
+def test_windows_that_overlap_do_not_leak_into_the_held_out_ones():
+    found = 0
+    for seed in range(10):
+        trains = independent_units(units=60, windows=1100, seed=seed).trains
+        start = np.arange(1000) / 10
+        source = ntm.from_spikes(
+            trains, tables={"long": {"start_time": start, "stop_time": start + 5}}
+        )
+        found += bool(ntm.topics(source, windows="long", runs=2).reliable.any())
+    assert not found

@@ -21,7 +21,7 @@ def test_the_papers_experiment(experiment, where):
     found = simulate.compare(experiment.truth, result)
     assert found.planted_recovered.all()
     assert result.tuning_x_y.dims == ("topic", "x", "y")
-    assert (result.order_similarity[result.reliable] > 0.9).all()
+    assert (abs(result.order_similarity - result.stability)[result.reliable] < 0.1).all()
     assert (result.frequency_r2[result.reliable] < 0.3).all()
     if not where:
         assert result.reliable.sum() == found.sizes["group"]

@@ -31,8 +31,8 @@ def facts(topics: Topics) -> dict[str, str]:
             f"{seconds(origin.time_scales['baseline'])}. Slower changes of a unit's rate count as "
             "drift: they make no topic, but do show in the activations."
         )
-    if topics.has("unit_coupling"):
-        coupling = float(np.nan_to_num(topics["unit_coupling"]).mean())
+    if topics.has("signal_coupling"):
+        coupling = float(np.nan_to_num(topics["signal_coupling"]).mean())
         found["Population gain"] = (
             "Taken out: a topic is what its units share beyond the rise and fall of the "
             "whole population."

@@ -30,7 +30,8 @@ _SHAPES: dict[tuple, str] = {
     (float, "window"): "start stop",
     (bool, "window"): "held_out",
     (str, "unit"): "unit_region unit_probe",
-    (float, "unit"): "unit_depth unit_coupling",
+    (float, "unit"): "unit_depth",
+    (float, "signal"): "signal_coupling",
     (float, "eigen_rank"): "eigenvalue eigenvalue_null",
     (str, "group"): "planted_as planted_found_as",
     (int, "group"): "planted_topic",
@@ -40,7 +41,7 @@ _SHAPES: dict[tuple, str] = {
 }
 # The stored model, which is for ntm.transform. The top words and the controls sum it up.
 _MODEL = re.compile(
-    r"topic_word|top_word_index|word_frequency|signal_\w+|unit_(mean|dispersion|gain_weight)|encoder\d+_.*"
+    r"topic_word|top_word_index|word_frequency|signal_\w+|unit_mean|encoder\d+_.*"
 )
 
 

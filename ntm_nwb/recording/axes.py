@@ -1,0 +1,27 @@
+"""The axes ``unit``, ``channel`` and ``roi`` of a result."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ntm_nwb.recording.tables import Table, typed
+
+AXES = ("unit", "channel", "roi")
+_TEXT = {"unit": ("region", "probe", "quality"), "channel": ("region", "probe"), "roi": ("region",)}
+_NUMBERS = {"unit": ("depth",), "channel": ("depth",), "roi": ("x", "y")}
+
+
+def describe_axis(axis: str, table: Table, rows: np.ndarray) -> xr.Dataset:
+    """Ids, and as coordinates the source's row and what is known of where each lies."""
+    coords: dict[str, Any] = {axis: table["id"][rows], f"{axis}_row": (axis, rows)}
+    for name in _TEXT[axis]:
+        values: Sequence = table[name][rows].tolist() if name in table else [""] * len(rows)
+        text = [str(value).strip() or "unknown" for value in values]
+        coords[f"{axis}_{name}"] = (axis, np.array(text, str))
+    for name in _NUMBERS[axis]:
+        numbers = typed(table[name]) if name in table else np.empty(0, object)
+        known = numbers[rows] if numbers.dtype != object else np.full(len(rows), np.nan)
+        coords[f"{axis}_{name}"] = (axis, known)
+    return xr.Dataset(coords=coords)

@@ -1,0 +1,84 @@
+"""Which units, channels and ROIs belong to each topic, and where its units lie."""
+
+import numpy as np
+import xarray as xr
+
+from ntm_nwb.recording.recording import Recording
+from ntm_nwb.stats import anatomy
+from ntm_nwb.stats.membership import members
+from ntm_nwb.workflows.request import Labelling
+from ntm_nwb.workflows.seeds import generator
+
+MOST_PIXELS = 300_000
+
+
+def describe_members(
+    result: xr.Dataset, z: np.ndarray, recording: Recording, settings: Labelling
+) -> xr.Dataset:
+    """``z`` is (topic, signal). An origin with several signals is judged by the clearest."""
+    signal, axes = result["word_signal"].values, result["word_axis"].values
+    origin, partner = result["word_origin"].values, result["word_partner"].values
+    says = np.where(np.bincount(signal)[signal] == 1, result["word_sign"].values, 1)
+    signs = np.zeros(z.shape, np.int8)
+    for axis in np.unique(axes):  # a few clear channels must not set the bar for units
+        own = np.unique(signal[axes == axis])
+        signs[:, own] = members(z[:, own])
+
+    def clearest(words: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+        found = np.zeros((2, len(z), size), np.float32)
+        for word in np.flatnonzero(words):
+            values = np.stack([z[:, signal[word]], signs[:, signal[word]]]) * says[word]
+            for place in {origin[word], partner[word]} - {-1}:
+                clearer = np.abs(values[0]) > np.abs(found[0, :, place])
+                found[:, clearer, place] = values[:, clearer]
+        return found[0], found[1].astype(np.int8)
+
+    found = xr.Dataset({"signal_member": (("topic", "signal"), signs)})
+    for axis, name in (("unit", "member"), ("roi", "roi_member")):
+        if axis in result.dims:
+            values, member = clearest(axes == axis, result.sizes[axis])
+            found[f"{name}ship"], found[name] = (("topic", axis), values), (("topic", axis), member)
+    if "channel" in result.dims:
+        meaning = result["word_meaning"].values
+        bands = list(dict.fromkeys(meaning[axes == "channel"]))
+        each = (
+            clearest((axes == "channel") & (meaning == one), result.sizes["channel"])
+            for one in bands
+        )
+        values, member = (np.stack(part, axis=-1) for part in zip(*each, strict=True))
+        unused = ~np.isin(np.arange(result.sizes["channel"]), origin[axes == "channel"])
+        values[:, unused] = np.nan
+        dims = ("topic", "channel", "band")
+        found = found.assign(channel_membership=(dims, values), channel_member=(dims, member))
+        found.coords["band"] = bands
+    if "roi" in result.dims:
+        found.update(_pixels(recording))
+    return xr.merge([found, *_places(result, found["member"].values != 0, settings)])
+
+
+def _places(result: xr.Dataset, member: np.ndarray, settings: Labelling) -> list[xr.Dataset]:
+    region, depth, probe = (result[f"unit_{name}"].values for name in ("region", "depth", "probe"))
+    rate, tested = result["unit_mean"].values, result["reliable"].values
+    rng = generator(settings.seed, "anatomy")
+    return [
+        anatomy.regions(member, region, rate, tested, settings.fdr, rng),
+        anatomy.depths(member, depth, probe, rate, tested, rng),
+    ]
+
+
+def _pixels(recording: Recording) -> xr.Dataset:
+    """The ROIs' footprints, thinned evenly if they are too many to keep."""
+    parts, first = [np.empty((3, 0))], 0
+    for series, rows in recording.columns("roi"):
+        if series.pixels:
+            row, x, y = series.pixels()
+            kept = np.isin(row, rows)
+            parts.append(np.stack([first + np.searchsorted(rows, row[kept]), x[kept], y[kept]]))
+        first += len(rows)
+    pixels = np.hstack(parts).astype(np.int32)
+    step = int(np.ceil(np.sqrt(pixels.shape[1] / MOST_PIXELS))) or 1
+    pixels = pixels[:, ~(pixels[1:] % step).any(0)]
+    names = ("pixel_roi", "pixel_x", "pixel_y")
+    return xr.Dataset(
+        {name: ("pixel", row, {"step": step}) for name, row in zip(names, pixels, strict=True)}
+    )

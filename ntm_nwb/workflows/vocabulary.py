@@ -1,0 +1,151 @@
+"""Encoders with their states: from a recording to words, and to the signals behind them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import dask
+import dask.array as da
+import numpy as np
+import xarray as xr
+from dask.delayed import Delayed
+from scipy import sparse
+
+from ntm_nwb.errors import NtmError
+from ntm_nwb.plugin.bases import WordEncoder
+from ntm_nwb.recording.recording import Recording
+from ntm_nwb.recording.tally import Exposure, Tally, window_blocks
+from ntm_nwb.recording.windows import Windows
+
+PREFIX = {"unit": "", "channel": "channel ", "roi": "ROI "}
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """A signal is a unit's spike count, for all words that restate it, or any other word."""
+
+    encoders: list[WordEncoder]
+    states: list[xr.Dataset]
+
+    @classmethod
+    def fit(
+        cls, encoders: list[WordEncoder], recording: Recording, windows: Windows
+    ) -> "Vocabulary":
+        return cls(encoders, list(dask.compute(*(one.fit(recording, windows) for one in encoders))))
+
+    @property
+    def has_rates(self) -> bool:
+        """Whether the first signals are the units' spike counts."""
+        return any(encoder.restates_rate for encoder in self.encoders)
+
+    def encode(self, recording: Recording, windows: Windows) -> xr.DataArray:
+        """All words, named, and 0 where unobserved. ``word_signal`` is each one's signal."""
+        parts, signals = [], len(recording.rows) * self.has_rates
+        for place, encoder in enumerate(self.encoders):
+            part = self._encoded(place, recording, windows)
+            signal = part["word_origin"].values
+            if not encoder.restates_rate:
+                signal, signals = signals + np.arange(len(signal)), signals + len(signal)
+            marks = {"word_signal": signal, "word_encoder": np.full(len(signal), place)}
+            parts.append(part.fillna(0).assign_coords({k: ("word", v) for k, v in marks.items()}))
+        found = xr.concat(parts, "word")
+        return found.assign_coords({"word": _names(found, recording), **windows.coords}).rename(
+            "words"
+        )
+
+    def signals(
+        self, recording: Recording, windows: Windows, rng: np.random.Generator | None = None
+    ) -> Delayed:
+        """A delayed ``Tally``. With ``rng`` it is a null, in which every origin is shifted in time.
+
+        Words of units are encoded again from shifted spikes, as those of a pair must be.
+        """
+        version = recording.shifted(windows, rng) if rng and len(recording.rows) else recording
+        parts = [version.tally(windows)] if self.has_rates else []
+        turns = (
+            {axis: rng.random(len(recording.axis(axis)[axis])) for axis in self.axes} if rng else {}
+        )
+        for place, encoder in enumerate(self.encoders):
+            if not encoder.restates_rate:
+                part = self._encoded(place, version, windows)
+                turn = None
+                if rng and encoder.reads != "unit":
+                    turn = turns[encoder.reads][part["word_origin"].values]
+                parts.append(dask.delayed(_tally)(part.data, windows.edges, turn))
+        return parts[0] if len(parts) == 1 else dask.delayed(Tally.joined)(parts)
+
+    @property
+    def axes(self) -> list[str]:
+        return list(dict.fromkeys(encoder.reads for encoder in self.encoders))
+
+    def _encoded(self, place: int, recording: Recording, windows: Windows) -> xr.DataArray:
+        encoder = self.encoders[place]
+        part = encoder.encode(self.states[place], recording, windows)
+        labelled = "word_sign" in getattr(part, "coords", ()) and len(part) == len(windows)
+        if not labelled or (part["word_axis"] != encoder.reads).any():
+            raise NtmError(
+                f"{type(encoder).__name__}.encode must return counts ({len(windows):,} windows, "
+                f"{encoder.reads}), labelled by ntm.as_words.\nReport this to the plugin's author."
+            )
+        return part.copy(data=da.asarray(part.data))
+
+
+def sparse_blocks(words: xr.DataArray) -> list[Delayed]:
+    """The words as delayed CSR blocks of consecutive windows."""
+    sizes = [rows.stop - rows.start for rows in window_blocks(len(words), words.shape[1] // 2)]
+    chunks = words.data.rechunk((tuple(sizes), -1)).to_delayed(optimize_graph=False)
+    return [dask.delayed(_sparse)(chunk) for chunk in chunks.ravel()]
+
+
+def balance(blocks: Sequence[sparse.csr_array], encoder: np.ndarray) -> np.ndarray:
+    """What a token of each word weighs, so that no kind of word drowns the others.
+
+    A kind's share of the corpus goes with the square root of its number of words, however many
+    tokens its sampling rate or thresholds happen to give.
+    """
+    tokens = np.bincount(encoder, np.array([block.sum(0) for block in blocks], float).sum(0))
+    share = np.sqrt(np.bincount(encoder)) * (tokens > 0)
+    return (share / share.sum() * tokens.sum() / tokens.clip(1))[encoder].astype(np.float32)
+
+
+def weigh(blocks: Sequence[sparse.csr_array], weight: np.ndarray) -> None:
+    for block in blocks:
+        block.data *= weight[block.indices]
+
+
+def _names(words: xr.DataArray, recording: Recording) -> list[str]:
+    axes, origins, partners, meanings = (
+        words[f"word_{name}"].values.tolist() for name in ("axis", "origin", "partner", "meaning")
+    )
+    ids = {axis: recording.axis(axis)[axis].values for axis in set(axes)}
+    return [
+        f"{PREFIX[axis]}{' & '.join(str(ids[axis][one]) for one in pair if one >= 0)} {meaning}"
+        for axis, meaning, *pair in zip(axes, meanings, origins, partners, strict=True)
+    ]
+
+
+def _tally(counts: np.ndarray, edges: np.ndarray, turn: np.ndarray | None) -> Tally:
+    """Each column is rolled by its ``turn`` of a circle, among observed windows of its length."""
+    seconds, seen = np.diff(edges).round(6).astype(np.float32), ~np.isnan(counts)
+    counts = _compact(np.where(seen, counts, 0))
+    _, first, pattern = np.unique(
+        np.packbits(seen, 0), axis=1, return_index=True, return_inverse=True
+    )
+    if turn is not None:
+        length = np.log(seconds.ravel() / np.median(seconds)).round(1)
+        for alike in length == np.unique(length)[:, None]:
+            for column, share in enumerate(turn):
+                rows = np.flatnonzero(alike & seen[:, column])
+                counts[rows, column] = np.roll(counts[rows, column], int(share * len(rows)))
+    return Tally([counts], Exposure(seconds * seen[:, first], pattern.ravel()), edges[:, 0])
+
+
+def _compact(counts: np.ndarray) -> np.ndarray:
+    if counts.min(initial=0) < 0 or (counts.dtype.kind == "f" and (counts % 1 != 0).any()):
+        raise NtmError(
+            "a word encoder returned negative or fractional counts.\nReport this to its author."
+        )
+    return counts.astype(np.min_scalar_type(int(counts.max(initial=0))))
+
+
+def _sparse(counts: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array(_compact(counts)).astype(np.float32)
