@@ -4,7 +4,9 @@ python benchmarks/reading.py
 """
 
 import os
+import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -18,7 +20,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from dandi_server import serve
 from nwb_files import with_raw_data
 
-UNITS, SPIKES, SECONDS, BIN, REPEATS = 1000, 10_000, 1000, 0.1, 5
+UNITS, SPIKES, SECONDS, BIN, REPEATS = 1000, 10_000, 1000, 0.1, 3
 
 
 def ours(path: Path) -> np.ndarray:
@@ -37,13 +39,22 @@ def race(path: Path) -> None:
     mine, other = ours(path), theirs(path)
     whole = min(len(mine), len(other)) - 1
     print(f"counts that differ: {(mine[:whole] != other[:whole]).sum():,} of {mine[:whole].size:,}")
-    seconds = np.empty((REPEATS, 2))
-    for repeat, tool in np.ndindex(seconds.shape):
-        began = perf_counter()
-        (ours, theirs)[tool](path)
-        seconds[repeat, tool] = perf_counter() - began
-    own, peer = np.median(seconds, 0)
-    print(f"ntm {own:.2f} s, pynapple {peer:.2f} s: {peer / own:.1f} times as fast")
+    for title, measure in (("again in one process", again), ("first call after import", first)):
+        seconds = [[measure(tool, path) for tool in (ours, theirs)] for _ in range(REPEATS)]
+        own, peer = np.median(seconds, 0)
+        print(f"{title}: ntm {own:.2f} s, pynapple {peer:.2f} s, {peer / own:.1f} times as fast")
+
+
+def again(tool: Callable[[Path], np.ndarray], path: Path) -> float:
+    began = perf_counter()
+    tool(path)
+    return perf_counter() - began
+
+
+def first(tool: Callable[[Path], np.ndarray], path: Path) -> float:
+    """In a new process, which has imported both tools."""
+    line = [sys.executable, __file__, tool.__name__, str(path)]
+    return float(subprocess.run(line, capture_output=True, check=True).stdout)
 
 
 def stream(path: Path, used: int, layout: str) -> None:
@@ -56,7 +67,7 @@ def stream(path: Path, used: int, layout: str) -> None:
     )
 
 
-if __name__ == "__main__":
+def main() -> None:
     rng = np.random.default_rng(0)
     trains = [np.sort(rng.uniform(0, SECONDS, SPIKES)) for _ in range(UNITS)]
     with TemporaryDirectory() as folder:
@@ -65,3 +76,12 @@ if __name__ == "__main__":
         race(path)
         stream(path, used, "contiguous")
         stream(path, with_raw_data(path, trains, 200, chunk=10_000), "gzip chunks")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        import ntm_nwb.sources
+
+        print(again({"ours": ours, "theirs": theirs}[sys.argv[1]], Path(sys.argv[2])))
+    else:
+        main()

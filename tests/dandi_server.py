@@ -1,5 +1,6 @@
 """A local stand-in for the DANDI archive: an API host, and a storage host that counts bytes."""
 
+import gc
 import json
 import re
 from collections import deque
@@ -119,9 +120,12 @@ def serve(files):
         setattr(archive, host, f"http://127.0.0.1:{server.server_port}{base}")
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         servers.append(server)
+    # Collecting an h5py object in a server thread would wait for the lock that the client holds.
+    gc.disable()
     try:
         yield archive
     finally:
+        gc.enable()
         for server in servers:
             server.shutdown()
             server.server_close()

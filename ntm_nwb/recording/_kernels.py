@@ -9,30 +9,55 @@ def count(
     times: np.ndarray, offsets: np.ndarray, start: np.ndarray, stop: np.ndarray, out: np.ndarray
 ) -> None:
     """Add each unit's spikes in [start, stop) to ``out`` (unit, window). ``start`` is sorted."""
+    windows = len(start)
+    if not windows:
+        return
+    # Walking from window to window mispredicts a branch for each spike. So look up the first
+    # window that can hold it, in cells of time finer than the windows.
+    begin, end, cells = start[0], stop.max(), 2 * windows
+    scale = cells / (end - begin)
+    earliest, first = np.empty(cells + 1, np.uint32), 0
+    for cell in range(cells + 1):
+        while first < windows - 1 and (stop[first] - begin) * scale < cell:
+            first += 1
+        earliest[cell] = first
+    following = np.append(start[1:], np.inf)
+    one = np.uint64(1)  # unsigned indices need no check for wrapping
     for unit in range(len(offsets) - 1):
-        first = 0
-        for spike in range(offsets[unit], offsets[unit + 1]):
-            time = times[spike]
-            while first < len(start) and stop[first] <= time:
-                first += 1
-            window = first
-            while window < len(start) and start[window] <= time:
-                if time < stop[window]:
-                    out[unit, window] += 1
-                window += 1
+        row, own = out[unit], times[offsets[unit] : offsets[unit + 1]]
+        for time in own[np.searchsorted(own, begin) : np.searchsorted(own, end)]:
+            window = np.uint64(earliest[np.uint64((time - begin) * scale)])
+            window += np.uint64(stop[window] <= time)
+            row[window] += (start[window] <= time) & (time < stop[window])
+            while following[window] <= time:
+                window += one
+                row[window] += time < stop[window]
 
 
 @njit(cache=True, nogil=True)
 def scan(times: np.ndarray) -> tuple[bool, int, float]:
-    """Whether times are finite and sorted; how many repeat; and the longest pause."""
-    clean = len(times) == 0 or (np.isfinite(times[0]) and np.isfinite(times[-1]))
+    """Whether times are finite and sorted; how many repeat; and if so, the longest pause."""
+    odd = len(times) and not (np.isfinite(times[0]) and np.isfinite(times[-1]))
     repeats, pause = 0, 0.0
-    for spike in range(1, len(times)):
-        step = times[spike] - times[spike - 1]
-        clean &= step >= 0
-        repeats += step == 0
-        pause = max(pause, step)
-    return clean, repeats, pause
+    later = times[1:]
+    for spike in range(len(later)):
+        step = later[spike] - times[spike]
+        if not 0 < step <= pause:
+            if step > 0:
+                pause = step
+            elif step == 0:
+                repeats += 1
+            else:
+                odd = True
+    return not odd, repeats, pause
+
+
+@njit(cache=True, nogil=True)
+def usual_interval(times: np.ndarray) -> float:
+    """The median interval between distinct sorted times; NaN if there are too few to tell."""
+    steps = np.diff(times)
+    steps = steps[steps > 0]
+    return np.median(steps) if len(steps) >= 20 else np.nan
 
 
 @njit(cache=True, nogil=True)

@@ -58,14 +58,14 @@ def within(times: np.ndarray, spans: np.ndarray) -> np.ndarray:
     return times[low[span] + place]
 
 
-def repair(times: np.ndarray, repairs: Counter[str]) -> tuple[np.ndarray, bool]:
-    """One unit's times, finite and sorted, and whether its clock restarts."""
+def repair(times: np.ndarray, repairs: Counter[str]) -> tuple[np.ndarray, bool, float]:
+    """One unit's times, finite and sorted; whether its clock restarts; and its longest pause."""
     from ntm_nwb.recording import _kernels
 
-    clean, repeats, _ = _kernels.scan(times)
+    clean, repeats, pause = _kernels.scan(times)
     if clean:
         repairs["Repeated spike times, kept"] += repeats
-        return times, False
+        return times, False, pause
     finite = np.isfinite(times)
     if not finite.all():
         repairs["NaN spike times dropped"] += int((~finite).sum())
@@ -83,4 +83,4 @@ def repair(times: np.ndarray, repairs: Counter[str]) -> tuple[np.ndarray, bool]:
         times = np.sort(times)
         steps = np.diff(times)
     repairs["Repeated spike times, kept"] += int((steps == 0).sum())
-    return times, restarts
+    return times, restarts, steps.max(initial=0)

@@ -18,7 +18,7 @@ Reader = Callable[[int, int], tuple[list[np.ndarray], list[np.ndarray] | None]]
 SHORTEST_GAP = 0.5  # seconds; all units of a brain can pause for less
 MISSED_SPIKES = 200  # a silence that should have held this many spikes was not observed
 FINEST_GRID = 0.00099  # seconds; any finer grid is just the sampling rate
-SAMPLE = 200  # spikes of each unit from which its usual interval and the grid are judged
+SAMPLE = 100  # spikes of each unit from which its usual interval and the grid are judged
 
 
 @dataclass
@@ -101,7 +101,7 @@ def _read_block(read: Reader, first: int, last: int, invalid: np.ndarray) -> tup
     valid: dict[bytes, np.ndarray] = {}  # most units share their intervals
     trains = []
     for unit, raw in enumerate(stored):
-        times, restarts = repair(np.require(raw, np.float64, "CW"), survey.repairs)
+        times, restarts, pause = repair(np.ascontiguousarray(raw, np.float64), survey.repairs)
         spans = np.array([[-np.inf, np.inf]]) if stated is None else stated[unit]
         if not len(spans) and len(times):  # it fired, so its intervals were just left blank
             spans = np.array([[times[0], times[-1]]])
@@ -114,21 +114,20 @@ def _read_block(read: Reader, first: int, last: int, invalid: np.ndarray) -> tup
         survey.restarts.append(restarts)
         survey.observed.append(valid[key])
         unknown = (np.nan,) * 3
-        survey.extent.append((kept[0], kept[-1], _kernels.scan(kept)[2]) if len(kept) else unknown)
-        survey.stored.append((times[0], times[-1], _usual(times)) if len(times) else unknown)
+        pause = pause if kept is times else _kernels.scan(kept)[2]
+        usual = _kernels.usual_interval(times[:SAMPLE])
+        survey.extent.append((kept[0], kept[-1], pause) if len(kept) else unknown)
+        survey.stored.append((times[0], times[-1], usual) if len(times) else unknown)
         trains.append(kept)
     block = Trains(trains)
     if stated is None and len(block.times):
-        survey.busy = _busy(block.times)
+        # If some of the spikes leave no pause, all of them leave none.
+        ends = np.array(survey.extent)[:, :2].ravel()
+        survey.busy = _busy(np.r_[block.times[::29], ends[np.isfinite(ends)]])
+        if len(survey.busy) > 1:
+            survey.busy = _busy(block.times)
     survey.steps = np.diff(np.sort(np.concatenate([train[:SAMPLE] for train in trains])))
     return block, survey
-
-
-def _usual(times: np.ndarray) -> float:
-    """The median interval between a unit's first spikes; NaN if there are too few to tell."""
-    steps = np.sort(np.diff(times[:SAMPLE]))
-    steps = steps[steps > 0]
-    return steps[len(steps) // 2] if len(steps) >= 20 else np.nan
 
 
 def _busy(times: np.ndarray) -> np.ndarray:

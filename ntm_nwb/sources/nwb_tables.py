@@ -1,6 +1,7 @@
 """Read single columns of NWB tables, and the spikes of a run of units."""
 
 from functools import cache, partial
+from itertools import pairwise
 from typing import Any
 
 import h5py
@@ -43,7 +44,7 @@ def read_column(place: Place, name: str) -> np.ndarray:
             return values
         ends = bounds(place, group, name)
     if values.dtype == object:
-        return np.array([",".join(row) for row in np.split(values, ends[1:-1])], object)
+        return np.array([",".join(row) for row in _split(values, ends)], object)
     if np.diff(ends).all():
         return values[ends[:-1]]
     return np.where(np.diff(ends) > 0, np.r_[values, 0][ends[:-1]], np.nan)
@@ -60,7 +61,7 @@ def read_units(
             start, stop = int(ends[0]), int(ends[-1])
             if isinstance(place, Hdf5):
                 place.expect(column, start, stop)
-            return np.asarray(column[start:stop], np.float64), ends[1:-1] - start
+            return np.asarray(column[start:stop], np.float64), ends - start
 
         times, cuts = rows("spike_times")
         stated = "obs_intervals_index" in group and np.prod(group["obs_intervals"].shape) > 0
@@ -71,7 +72,11 @@ def read_units(
         if reach[0] > reach[1] / np.sqrt(per_second):
             spans = spans / per_second
         times = times / per_second
-    return np.split(times.ravel(), cuts), np.split(spans, span_cuts) if stated else None
+    return _split(times.ravel(), cuts), _split(spans, span_cuts) if stated else None
+
+
+def _split(values: np.ndarray, ends: np.ndarray) -> list[np.ndarray]:
+    return [values[start:stop] for start, stop in pairwise(ends.tolist())]
 
 
 def decoded(values: np.ndarray) -> np.ndarray:
