@@ -13,7 +13,9 @@ from ntm_nwb.recording.windows import Windows
 
 def rates(recording: Recording, windows: Windows) -> xr.Dataset:
     """Each unit's ``mean`` rate in Hz, ``dispersion`` and part in the population's gain; lazy."""
-    fitted = dask.delayed(fit_rates)(recording.tally(windows), windows.baseline)
+    fitted = dask.delayed(fit_rates)(
+        recording.tally(windows), windows.baseline, None if windows.gain else 0
+    )
     shape = (len(recording.rows),)
     return xr.Dataset(
         {

@@ -37,6 +37,8 @@ class Cut(Options):
     """Seconds by which activity lags its labels. May be negative."""
     baseline: float = Field(60.0, gt=0)
     """Seconds over which each unit's own drift is taken out. Raise it to study slower states."""
+    gain: bool = True
+    """Take out the rise and fall that nearly all units share, if there is one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,7 @@ class Windows:
     edges: np.ndarray  # (window, 2): where activity is counted, so the delay is included
     delay: float = 0.0
     baseline: float = 60.0  # seconds; slower changes of a unit's rate are drift
+    gain: bool = True  # whether the population's gain is no part of what units do together
     table: Table | None = None
     rows: sparse.csr_array | None = None  # (window, row of the table): the rows that made it
     notes: tuple[str, ...] = ()
@@ -96,7 +99,7 @@ def tile_time(observed: np.ndarray, cut: Cut) -> Windows:
             "--align, --length and --trials describe the rows of a table.\nAdd --windows TABLE."
         )
     edges, _ = _tile(observed, cut.bin or DEFAULT_BIN)
-    return Windows(edges, cut.delay, _baseline(edges, cut))
+    return Windows(edges, cut.delay, _baseline(edges, cut), cut.gain)
 
 
 def cut_table(table: Table, cut: Cut) -> Windows:
@@ -130,7 +133,9 @@ def cut_table(table: Table, cut: Cut) -> Windows:
         edges, interval = _tile(edges, cut.bin)
         order = np.argsort(edges[:, 0], kind="stable")
         edges, rows = edges[order], rows[interval[order]]
-    return Windows(edges + cut.delay, cut.delay, _baseline(edges, cut), table, rows, tuple(notes))
+    return Windows(
+        edges + cut.delay, cut.delay, _baseline(edges, cut), cut.gain, table, rows, tuple(notes)
+    )
 
 
 def _times(table: Table, column: str) -> np.ndarray:

@@ -38,4 +38,4 @@ def members(z: np.ndarray) -> np.ndarray:
     chance = -ndtri(0.025 / z.shape[1])
     # With enough data nearly every unit differs from zero.
     leading = np.sqrt((size**4).sum(1) / np.square(size).sum(1).clip(1e-9))
-    return (np.sign(z) * (size > np.maximum(chance, 0.2 * leading)[:, None])).astype(np.int8)
+    return (np.sign(z) * (size > np.maximum(chance, 0.25 * leading)[:, None])).astype(np.int8)

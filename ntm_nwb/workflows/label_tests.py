@@ -36,19 +36,20 @@ def describe_activity(
     if result["membership"].any():
         with stage("Describing topics"):
             result.update(rasters(result, request.recording, request.windows))
-    return _describe_labels(result, request, settings, signals.without_gain(), words)
+    return _describe_labels(result, request, settings, signals, words)
 
 
 def _describe_labels(
     result: xr.Dataset,
     request: Request,
     settings: Labelling,
-    plain: Expectation,
+    signals: Expectation,
     words: xr.DataArray | None,
 ) -> xr.Dataset:
     """The result with the variables of each label. Fields are mapped only given the ``words``."""
     axis = partial(_axis, {*map(str, result.variables), *map(str, result.dims)})
     activation = result["activation"].values
+    plain, gain = signals.without_gain(), Expectation(signals.tally, signals.rates, None).gain
     for label in request.labels:
         with stage(f"Testing {label.name}"):
             series = [
@@ -59,6 +60,8 @@ def _describe_labels(
                 series.append(word_series(result, words))
             seed = entropy(settings.seed, label.name)
             tests = tuning_tests(np.hstack(series), label.share, seed).compute()
+            if signals.rates.gain_weight.any():
+                request.notes.extend(_gain_notes(gain, label, seed, settings.fdr))
             topics = activation.shape[1]
             own, summed, single = tests.p[: 3 * topics].reshape(3, topics)
             theirs = (2 * np.minimum(summed, single)).clip(max=1)
@@ -72,6 +75,17 @@ def _describe_labels(
                 found.update(describe_fields(result, request, settings, label, series, p, axis))
         result = _add(result, found, label)
     return result
+
+
+def _gain_notes(gain: np.ndarray, label: Label, seed: list[int], fdr: float) -> list[str]:
+    """A response of the whole population is in no topic, and must not go unmentioned."""
+    p, _, _, explained = (
+        value[0] for value in tuning_tests(gain[:, None], label.share, seed).compute()
+    )
+    return [
+        f"The population as a whole follows {label.name}, which explains {explained:.0%} of its "
+        f"gain (p = {p:.1g}). The gain is taken out of the topics; --no-gain keeps it in."
+    ] * bool(p < fdr / 5 and explained > 0.05)
 
 
 def _curves(result: xr.Dataset, label: Label, axis: Callable[[Scale], xr.Variable]) -> xr.Dataset:

@@ -72,7 +72,7 @@ def gather(
             )
         weight = balance(blocks, words["word_encoder"].values)
         weigh(blocks, weight)
-        spiking = len(recording.rows) * vocabulary.has_rates
+        spiking = len(recording.rows) * (vocabulary.has_rates and windows.gain)
         signals = Expectation(tally, fit_rates(tally, windows.baseline, spiking), windows.baseline)
         residuals = Residuals(signals)
     origins = _origins(words, signals.columns)

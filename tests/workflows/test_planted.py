@@ -111,3 +111,14 @@ def test_elapsed_time_and_population_rate_are_told_apart():
 def test_real_recordings_have_reliable_tuned_topics(data, file, options, at_least):
     result = ntm.topics(data / "spikes" / f"{file}.nwb", **options)
     assert (result.reliable & (result[f"tuning_{options['label']}_q"] < 0.05)).sum() >= at_least
+
+
+def test_a_response_of_the_whole_population_is_reported():
+    rng = np.random.default_rng(2)
+    on = rng.random(2000) < 0.2
+    source = recording(rng, population(rng, 40, on[:, None], [range(40)]), on=on)
+    options = {"windows": "steps", "label": "on", "runs": 2}
+    assert "population as a whole follows on" in ntm.topics(source, **options).provenance
+    kept = ntm.topics(source, gain=False, **options)
+    assert kept.reliable[0]
+    assert kept.tuning_on_q[0] < 0.05
