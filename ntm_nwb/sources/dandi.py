@@ -102,7 +102,7 @@ class Location:
         while url:
             page = self._get(url, "results")
             yield from map(self._asset, page["results"])
-            url = page.get("next")
+            url = page.get("next") or ""
 
     def _asset(self, row: dict[str, Any]) -> Asset:
         about, url = row.get("metadata") or {}, f"{self.api}/assets/{row['asset_id']}/download/"

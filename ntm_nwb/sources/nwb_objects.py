@@ -83,11 +83,11 @@ class _Array:
         data = self.data
         if isinstance(getattr(data, "dtype", None), np.dtype) and data.dtype.kind != "O":
             return data
-        values = data[:] if hasattr(data, "shape") and data.shape else data
+        values: Any = data[:] if hasattr(data, "shape") and data.shape else data
         if isinstance(values, list | tuple | np.ndarray) and len(values):
-            first = getattr(values[0], "builder", values[0])
+            first = _built(values[0])
             if hasattr(first, "name"):  # references, each of which stands for its target's name
-                values = [getattr(one, "builder", one).name for one in values]
+                values = [_built(one).name for one in values]
         return np.asarray(values)
 
     @property
@@ -126,10 +126,15 @@ class _OnDisk:
             return dataset[part]
 
 
+def _built(value: Any) -> Any:
+    """What a reference points to; any other value as it is."""
+    return getattr(value, "builder", value)
+
+
 def _attributes(builder: Any) -> dict[str, Any]:
     from hdmf.build import Builder
 
-    values = {name: getattr(one, "builder", one) for name, one in builder.attributes.items()}
+    values = {name: _built(one) for name, one in builder.attributes.items()}
     return {
         name: one.path.partition("/")[2] if isinstance(one, Builder) else one
         for name, one in values.items()

@@ -37,7 +37,10 @@ def series_table(root: Place, key: str, group: Any) -> Table:
 def events_table(events: Table) -> Table:
     """An EventsTable as intervals. An event without a duration has NaN for its stop."""
     rest = {name: read for name, read in events.readers.items() if name != "timestamp"}
-    times = {"start_time": events.readers["timestamp"], "stop_time": partial(_stop, events)}
+    times: dict[str, Any] = {
+        "start_time": events.readers["timestamp"],
+        "stop_time": partial(_stop, events),
+    }
     return Table(events.name, events.rows, times | rest)
 
 

@@ -80,7 +80,7 @@ def _values(place: Place, turned: bool, first: int, last: int) -> np.ndarray:
     with place.open() as group:
         data = group["data"]
         values = data[:, first:last].T if turned else data[first:last]
-        scale = np.float64(data.attrs.get("conversion", 1.0))
+        scale = np.asarray(data.attrs.get("conversion", 1.0), np.float64)
         if "channel_conversion" in group:
             scale = scale * np.ravel(group["channel_conversion"][()])
         values = values if values.ndim == 2 else values[:, None]
@@ -133,8 +133,8 @@ def _pixels(place: Place, rows: np.ndarray) -> np.ndarray:
         found = [np.empty((3, 0), np.int64)]
         if "image_mask" in group:
             masks = group["image_mask"]
-            for roi, row in enumerate(rows.tolist()):  # one at a time: together they can be GBs
+            for column, row in enumerate(rows.tolist()):  # singly: together they can be GBs
                 lit = masks[row] > 0
                 x, y = np.nonzero(lit.any(2) if lit.ndim == 3 else lit)
-                found.append(np.array([np.full(len(x), roi), x, y]))
+                found.append(np.array([np.full(len(x), column), x, y]))
     return np.hstack(found)

@@ -21,7 +21,7 @@ def table(root: Place, key: str, group: Any) -> Table:
     columns, place = {}, root.at(key)
     named = group.attrs["colnames"] if "colnames" in group.attrs else list(group)
     for name in ["id", *map(text, np.atleast_1d(named))]:
-        data = group.get(name) if name else None
+        data: Any = group.get(name) if name else None
         if not is_array(data) or not data.shape or data.dtype.names:
             continue
         # suite2p stores its verdict beside a probability.

@@ -83,7 +83,7 @@ def text(value: Any) -> str:
 def scalar(group: Any, name: str) -> str:
     """A dataset of one value as text; empty if there is none."""
     data = group.get(name)
-    values = np.ravel(data[()]) if is_array(data) else ()
+    values = np.ravel(data[()]) if is_array(data) else np.empty(0)
     return text(values[0]) if len(values) else ""
 
 

@@ -83,12 +83,12 @@ def test_a_file_is_found_by_its_exact_path_and_described(archive, spikes):
 def test_download_addresses_plain_addresses_and_zarr_assets(archive, spikes):
     sources = [
         f"{archive.api}/assets/0000-0002/download/",
-        "https://api.dandiarchive.org/api/assets/0000-0002/download/",  # NTM_DANDI_API stands in
+        f"{archive.api}/dandisets/000409/versions/draft/assets/0000-0002/download/",
         f"{archive.store}/open/{PATH}",
         f"{archive.store}/open/z/2.nwb.zarr",
         *(f"dandi://dandi/000409/z/{version}.nwb.zarr" for version in ZARR_VERSIONS),
     ]
-    assert dandi.locate(sources[1]).api == archive.api
+    assert dandi.locate("https://api.dandiarchive.org/api/assets/a-1/download/").asset == "a-1"
     recordings = [ntm.open(source) for source in sources]
     assert [total(one) for one in recordings] == [spikes] * len(sources)
     assert [one.name for one in recordings[:4]] == ["a_ecephys.nwb"] * 3 + ["2.nwb.zarr"]
