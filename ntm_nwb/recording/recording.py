@@ -20,7 +20,7 @@ from ntm_nwb.recording.signals import Signals
 from ntm_nwb.recording.spikes import UNITS_PER_BLOCK, Trains
 from ntm_nwb.recording.survey import Spikes, Survey
 from ntm_nwb.recording.tables import Series, Table, find
-from ntm_nwb.recording.tally import Exposure, Tally
+from ntm_nwb.recording.tally import Exposure, Tally, compact
 from ntm_nwb.recording.tasks import shared
 from ntm_nwb.recording.windows import Cut, Windows, cut_table, tile_time
 
@@ -200,7 +200,7 @@ class Recording:
         edges, exposure = shared(windows.edges), shared(self.observed_seconds(windows))
         blocks = [
             da.from_delayed(
-                dask.delayed(_masked)(trains.count(edges), exposure, place),
+                dask.delayed(_masked)(trains, edges, exposure, place),
                 (len(windows), place.stop - place.start),
                 np.float32,
             )
@@ -218,7 +218,7 @@ class Recording:
     def tally(self, windows: Windows) -> Delayed:
         """The counts in compact form: a delayed ``Tally``."""
         edges = shared(windows.edges)
-        blocks = [trains.count(edges) for _, trains in self.trains]
+        blocks = [dask.delayed(_compact)(trains, edges) for _, trains in self.trains]
         return dask.delayed(Tally)(blocks, shared(self.observed_seconds(windows)), windows.start)
 
     def shifted(self, windows: Windows, rng: np.random.Generator | None) -> "Recording":
@@ -277,5 +277,12 @@ def _take(blocks: Mapping[int, Trains], rows: np.ndarray) -> Trains:
     return Trains([blocks[row // UNITS_PER_BLOCK][row % UNITS_PER_BLOCK] for row in rows])
 
 
-def _masked(counts: np.ndarray, exposure: Exposure, units: slice) -> np.ndarray:
-    return np.where(exposure.dense(columns=units) > 0, counts, np.float32("nan")).astype(np.float32)
+def _masked(trains: Trains, edges: np.ndarray, exposure: Exposure, units: slice) -> np.ndarray:
+    counts = trains.count(edges)
+    if not exposure.seconds.all():
+        np.copyto(counts, np.nan, where=exposure.dense(columns=units) == 0)
+    return counts
+
+
+def _compact(trains: Trains, edges: np.ndarray) -> np.ndarray:
+    return compact(trains.count(edges))

@@ -24,13 +24,13 @@ class Trains:
         return self.times[self.offsets[unit] : self.offsets[unit + 1]]
 
     def count(self, edges: np.ndarray) -> np.ndarray:
-        """Spikes in each half-open window: (window, unit), in the smallest type that fits."""
+        """Spikes in each half-open window: (window, unit), in float32."""
         from ntm_nwb.recording import _kernels
 
         start, stop = np.ascontiguousarray((edges - intervals.tolerance(edges)).T)
-        counts = np.zeros((len(self), len(edges)), np.int32)
+        counts = np.zeros((len(self), len(edges)), np.float32)
         _kernels.count(self.times, self.offsets, start, stop, counts)
-        return counts.astype(np.min_scalar_type(counts.max(initial=0))).T
+        return counts.T
 
     def rotate(self, spans: Sequence[np.ndarray], lags: np.ndarray) -> "Trains":
         """Move each unit's spikes by its lag, in a circle through its own ``spans`` of time."""

@@ -63,6 +63,11 @@ class Tally:
         return window_blocks(*self.counts.shape)
 
 
+def compact(counts: np.ndarray) -> np.ndarray:
+    """Whole counts in the smallest type that holds them."""
+    return counts.astype(np.min_scalar_type(int(counts.max(initial=0))))
+
+
 def window_blocks(windows: int, columns: int) -> list[slice]:
     """Runs of windows small enough to work on as dense floats."""
     size = max(256, 250_000 // max(columns, 1))

@@ -78,6 +78,7 @@ def _explained(
             1 - 2 * others.sum() / training.signals.windows
         )
         left = (variance - (slopes * together[others]).sum(0)) / kept.clip(0.05)
+        left = np.where(kept > 0.5, left, variance)  # a group of one signal explains only itself
         weights = np.square(filters[topic])
         shares[topic] = 1 - weights @ left / max(weights @ variance, 1e-9)
     return shares.clip(0, 1)

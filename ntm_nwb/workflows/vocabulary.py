@@ -13,7 +13,7 @@ from scipy import sparse
 from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import WordEncoder
 from ntm_nwb.recording.recording import Recording
-from ntm_nwb.recording.tally import Exposure, Tally, window_blocks
+from ntm_nwb.recording.tally import Exposure, Tally, compact, window_blocks
 from ntm_nwb.recording.windows import Windows
 
 PREFIX = {"unit": "", "channel": "channel ", "roi": "ROI "}
@@ -126,7 +126,7 @@ def _names(words: xr.DataArray, recording: Recording) -> list[str]:
 def _tally(counts: np.ndarray, edges: np.ndarray, turn: np.ndarray | None) -> Tally:
     """Each column is rolled by its ``turn`` of a circle, among observed windows of its length."""
     seconds, seen = np.diff(edges).round(6).astype(np.float32), ~np.isnan(counts)
-    counts = _compact(np.where(seen, counts, 0))
+    counts = _checked(np.where(seen, counts, 0))
     _, first, pattern = np.unique(
         np.packbits(seen, 0), axis=1, return_index=True, return_inverse=True
     )
@@ -139,13 +139,13 @@ def _tally(counts: np.ndarray, edges: np.ndarray, turn: np.ndarray | None) -> Ta
     return Tally([counts], Exposure(seconds * seen[:, first], pattern.ravel()), edges[:, 0])
 
 
-def _compact(counts: np.ndarray) -> np.ndarray:
+def _checked(counts: np.ndarray) -> np.ndarray:
     if counts.min(initial=0) < 0 or (counts.dtype.kind == "f" and (counts % 1 != 0).any()):
         raise NtmError(
             "a word encoder returned negative or fractional counts.\nReport this to its author."
         )
-    return counts.astype(np.min_scalar_type(int(counts.max(initial=0))))
+    return compact(counts)
 
 
 def _sparse(counts: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array(_compact(counts)).astype(np.float32)
+    return sparse.csr_array(_checked(counts)).astype(np.float32)

@@ -104,4 +104,4 @@ def _count(
     for one, other in zip(first, second, strict=True):
         low, high = np.searchsorted(trains[other], [trains[one] - near, trains[one] + near])
         events.append(trains[one][high > low])
-    return ntm.Trains(events).count(edges).astype(np.float32)
+    return ntm.Trains(events).count(edges)
