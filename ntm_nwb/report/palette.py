@@ -20,8 +20,8 @@ REGIONS = (
 
 
 def region_names(result: xr.Dataset) -> set[str]:
-    known = "unit_region" in result.variables
-    return set(map(str, result["unit_region"].values.ravel())) if known else set()
+    known = {"unit_region", "roi_region", "channel_region"} & set(result.variables)
+    return {str(region) for name in known for region in result[name].values.ravel()}
 
 
 def region_colours(names: Iterable[str]) -> dict[str, str]:

@@ -1,12 +1,13 @@
 """What a result says about how it was made."""
 
 import re
+from collections import Counter
 from typing import Any
 
 import xarray as xr
 from pydantic import BaseModel, ValidationError
 
-from ntm_nwb.report.wording import counted, joined, seconds, shorten, when
+from ntm_nwb.report.wording import counted, joined, seconds, sentence, shorten, when
 
 PAPER = (
     "Hathway P, Goodman DFM (2019). Neural topic modelling. "
@@ -26,7 +27,9 @@ class Plugin(BaseModel):
 
     def describe(self) -> str:
         """Its name, parameters and source, and then its own words."""
-        values = (f"{key} = {value}" for key, value in self.parameters.items() if value is not None)
+        values = (
+            f"{key} = {value}" for key, value in self.parameters.items() if value not in (None, [])
+        )
         source = when(self.citation != PAPER, cite(self.citation))  # the paper is cited anyway
         details = "; ".join(filter(None, [", ".join(values), source]))
         return f"“{self.name}”{when(details, f' ({details})')}. {self.description}".strip()
@@ -39,6 +42,8 @@ class Options(BaseModel):
     length: float | None = None
     delay: float = 0.0
     where: list[str] = []
+    trials: list[str] = []
+    gain: bool = True
     label: list[str] = []
     seed: int | None = None
     fdr: float = 0.05
@@ -48,11 +53,29 @@ class Options(BaseModel):
     refine: int = 0
 
 
+class Clock(BaseModel):
+    column: str = ""
+    onto: str = ""
+    pulses: int = 0
+    residual: float = 0.0
+
+    def describe(self) -> str:
+        check = when(self.pulses > 2, f", largest residual {seconds(self.residual)}")
+        return f"{self.column} onto {self.onto}: {counted(self.pulses, 'pulse')}{check}"
+
+
 class Source(BaseModel):
     name: str = ""
     identifier: str | None = None
     units: int | None = None
     columns: dict[str, str] = {}
+    address: str = ""
+    dandiset: str = ""
+    version: str = ""
+    asset_id: str = ""
+    digest: str = ""
+    formats: dict[str, str] = {}  # of each probe
+    sync: list[Clock] = []
 
 
 class Provenance(BaseModel):
@@ -62,6 +85,7 @@ class Provenance(BaseModel):
     source: Source = Source()
     time_scales: dict[str, float] = {}
     notes: list[str] = []
+    needs_plugins: bool = False  # else all words restate the units' rates
     fitted: "Provenance | None" = None  # of the stored model that this result applies
 
     @classmethod
@@ -92,34 +116,50 @@ def describe_input(result: xr.Dataset, provenance: Provenance) -> dict[str, str]
     ours = ("analysis", "provenance", "session") if provenance.ntm_nwb else ()
     facts = {str(name): str(value) for name, value in result.attrs.items() if name not in ours}
     if ours:
-        source = provenance.source
+        source, count = provenance.source, Counter(result.sizes)
         facts = {
             "Source": source.name + when(source.identifier, f" ({source.identifier})"),
-            "Units": _units(result.sizes.get("unit", 0), provenance.origin),
-            "Windows": _windows(result.sizes.get("window", 0), provenance),
+            "Address": source.address,
+            "DANDI": _archive(source),
+            "Checksum": source.digest,
+            "Probes": "; ".join(f"{name} ({form})" for name, form in source.formats.items()),
+            "Clocks": "; ".join(clock.describe() for clock in source.sync),
+            "Units": when(count["unit"], _units(count["unit"], provenance.origin)),
+            "ROIs": when(count["roi"], f"{count['roi']:,}."),
+            "LFP channels": when(count["channel"], f"{count['channel']:,}."),
+            "Windows": _windows(count["window"], provenance),
             "Labels": "; ".join(provenance.options.label),
             "Columns read": "; ".join(f"{k} from {v}" for k, v in source.columns.items()),
         } | facts
     return {shorten(name): shorten(text, LONGEST_FACT) for name, text in facts.items() if text}
 
 
+def _archive(source: Source) -> str:
+    parts = {"dandiset": source.dandiset, "version": source.version, "asset": source.asset_id}
+    return ", ".join(f"{name} {value}" for name, value in parts.items() if value)
+
+
 def _units(count: int, provenance: Provenance) -> str:
     where, total = provenance.options.where, provenance.source.units or count
-    if not where:
-        return f"{count:,}{when(total != count, f' of {total:,}')}; no selection was made."
-    return (
-        f"{count:,} of {total:,}. The selection {' and '.join(where)} excluded "
-        f"{counted(total - count, 'unit')}."
-    )
+    causes = [f"the selection {' and '.join(where)}"] if where else []
+    if any("labelled as noise" in note for note in provenance.notes):
+        causes.append("the label “noise”")
+    if not causes:
+        return f"{count:,}; none was left out." if count == total else f"{count:,} of {total:,}."
+    excluded = sentence(f"{joined(causes)} excluded {counted(total - count, 'unit')}")
+    return f"{count:,} of {total:,}. {excluded}"
 
 
 def _windows(count: int, provenance: Provenance) -> str:
     options, width = provenance.options, provenance.time_scales.get("window")
     parts = [f"{count:,}" + (f" of {seconds(width)}" if width else "")]
     if options.windows:
-        parts.append(f"{'tiling' if options.bin else 'one for'} each interval of {options.windows}")
+        how = "tiling" if options.bin else "one for"
+        parts.append(f"{how} each interval of the table “{options.windows}”")
     else:
         parts.append("tiling the observed time")
+    if options.trials:
+        parts.append(f"only its rows with {' and '.join(options.trials)}")
     if options.align:
         parts.append(f"starting at {options.align}")
     if options.length:

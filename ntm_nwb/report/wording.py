@@ -30,6 +30,10 @@ def number(value: float) -> str:
     return (f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value + 0:.3g}").replace("-", "−")
 
 
+def exact(value: float) -> str:
+    return f"{value:.6g}".replace("-", "−")
+
+
 def percent(share: float) -> str:
     return f"{share:.0%}" if math.isfinite(share) else MISSING
 
@@ -74,5 +78,9 @@ def with_units(name: str, units: object) -> str:
     return f"{shorten(name, 28)} ({shorten(units, 14)})" if str(units) else shorten(name, 36)
 
 
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def sentence(text: str) -> str:
-    return f"{text[:1].upper()}{text[1:]}."
+    return f"{capital(text)}."

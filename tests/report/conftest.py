@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import ntm_nwb as ntm
+from modalities import three_modalities
 from ntm_nwb.sources.arrays import ARRAY_TABLE
 
 
@@ -95,3 +96,15 @@ def labelled():
     joint = ["level,stimulus,side", "speed,level,direction"]
     specs = ["stimulus", "speed", "direction", "level", "side", *joint]
     return ntm.topics(recording, windows=ARRAY_TABLE, label=specs, runs=2).isel(topic=[0])
+
+
+@pytest.fixture(scope="session")
+def three_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("modalities") / "three.nwb"
+    three_modalities(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def mixed(three_file):
+    return ntm.topics(three_file, words=["rate", "lfp", "calcium"], runs=2).isel(topic=[0])

@@ -81,3 +81,15 @@ def test_thinning_keeps_peaks_and_gaps():
 def test_a_long_window_fills_all_its_columns():
     _, (_, mean, _) = envelope(np.array([0.0, 3]), np.array([2.0, 4]), np.array([1, 5]), 4)
     np.testing.assert_array_equal(mean, [1, 1, np.nan, 5])
+
+
+def test_segments_lie_side_by_side(labelled):
+    segment, place = np.divmod(np.arange(labelled.sizes["window"]), 500)
+    times = {"start": place / 10, "stop": (place + 1) / 10, "segment": segment}
+    result = labelled.assign_coords({name: ("window", values) for name, values in times.items()})
+    result["activation"] = result["activation"] * 0 + result["segment"] + 1
+    axes = ntm.plot(result, topics=0)["topic_0"].axes[-1]
+    means = axes.lines[1].get_ydata()[1::3]
+    assert list(dict.fromkeys(means[~np.isnan(means)])) == [1, 2, 3]
+    assert [text.get_text() for text in axes.texts] == ["segment 0", "segment 1", "segment 2"]
+    assert [tick.get_text() for tick in axes.get_xticklabels()].count("0") == 3

@@ -109,8 +109,9 @@ CUTS = {
 
 
 @pytest.mark.parametrize("cut", CUTS)
-def test_a_result_that_was_cut_down_gets_a_page(report, one_field, cut):
-    page = report(CUTS[cut](one_field))
+@pytest.mark.parametrize("result", ["one_field", "mixed"])
+def test_a_result_that_was_cut_down_gets_a_page(report, request, result, cut):
+    page = report(CUTS[cut](request.getfixturevalue(result)))
     assert "is reliable" in page.text
     assert " nan" not in page.text
     assert any(name.startswith("topic_") for name in page.figures)

@@ -5,6 +5,8 @@ import pytest
 
 import ntm_nwb as ntm
 from ntm_nwb.report.provenance import PAPER
+from ntm_nwb.sources.noise import NOTE
+from ntm_nwb.sources.pulses import Line
 
 
 def test_page_needs_nothing_else_and_its_links_lead_somewhere(demo_page):
@@ -88,3 +90,27 @@ def test_what_is_no_result_is_refused(results, tmp_path):
     with pytest.raises(ntm.NtmError, match="result"):
         ntm.write_report(results, tmp_path / "page.html")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_source_and_what_was_left_out_are_stated(report, one_field):
+    provenance = json.loads(one_field.attrs["provenance"])
+    provenance["options"]["trials"], provenance["notes"] = ["x>2"], [f"{NOTE}: 3 of 370."]
+    provenance["source"] |= {
+        "units": 370, "dandiset": "000409", "version": "draft", "asset_id": "abc",
+        "formats": {"imec0": "Phy"},
+        "sync": [Line(residual=0.0004, pulses=50, column="task", onto="ephys").record],
+    }  # fmt: skip
+    text = report(one_field.assign_attrs(provenance=json.dumps(provenance))).text
+    assert "367 of 370. The label “noise” excluded 3 units." in text
+    assert "the table “sparse_noise”, only its rows with x>2" in text
+    assert "dandiset 000409, version draft, asset abc" in text
+    assert "imec0 (Phy)" in text
+    assert "task onto ephys: 50 pulses, largest residual 0.4 ms" in text
+
+
+@pytest.mark.parametrize(("stability", "flagged"), [(0.95, True), (0.3, False)])
+def test_word_order_is_blamed_only_for_a_stable_topic(report, one_field, stability, flagged):
+    scores = {"stability": ("topic", [stability, 0]), "order_similarity": ("topic", [0.1, 0])}
+    text = report(one_field.assign(scores)).text
+    assert ("less well than the usual runs" in text) == flagged
+    assert ("cannot be judged" in text) != flagged

@@ -59,3 +59,9 @@ print("matplotlib" in sys.modules, "matplotlib.pyplot" in sys.modules)
 """
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert run.stdout.split() == ["False", "True", "False"]
+
+
+def test_a_dip_is_reported_where_it_is_lowest(labelled):
+    dipping = labelled.copy(deep=True)
+    dipping["tuning_direction"].values[:] *= -1
+    assert "lowest at 90°" in " ".join(findings(dipping))

@@ -7,7 +7,9 @@ import pandas as pd
 
 from ntm_nwb.report.blocks import Download
 from ntm_nwb.report.topics.labels import Label
+from ntm_nwb.report.topics.origins import Origins
 from ntm_nwb.report.topics.view import Topics
+from ntm_nwb.report.wording import when
 
 MOST_MEMBERSHIPS = 200_000
 MOST_TUNING_ROWS = 15_000
@@ -15,12 +17,16 @@ _BY_TOPIC = [
     *("reliable", "reliable_q", "stability", "region", "region_q", "probe", "depth", "depth_span"),
     *("depth_q", "population_r2", "time_r2", "frequency_r2", "order_similarity"),
 ]
+_ABOUT: dict[str, dict[str, type]] = {
+    "unit": {"region": str, "probe": str, "depth": float},
+    "roi": {"series": str, "region": str, "x": float, "y": float},
+    "channel": {"series": str, "region": str, "probe": str, "depth": float},
+}
 
 
 def downloads(topics: Topics) -> list[Download]:
     tables = [Download("topics", "Every topic, with its exact q values.", _topics(topics))]
-    if topics.has("membership"):
-        tables.append(_membership(topics))
+    tables += [_membership(topics, kind) for kind in topics.origins.values()]
     if topics.has("top_word"):
         tables.append(Download("top_words", "Each topic's heaviest words.", _top_words(topics)))
     return tables + [_tuning(topics, label) for label in topics.labels]
@@ -28,8 +34,8 @@ def downloads(topics: Topics) -> list[Download]:
 
 def _topics(topics: Topics) -> pd.DataFrame:
     columns = {"topic": topics.names} | {n: topics[n] for n in _BY_TOPIC if topics.has(n)}
-    if topics.has("member"):
-        columns["members"] = np.count_nonzero(topics["member"], axis=1)
+    for kind in topics.origins.values():
+        columns[f"{_prefix(kind)}members"] = kind.member.any(2).sum(1)
     for name, variable in topics.variables.result.data_vars.items():
         of_label = str(name).startswith(("tuning_", "field_")) and topics.has(str(name))
         if of_label and variable.dims == ("topic",):
@@ -44,12 +50,23 @@ def _leading(topics: Topics, most: int) -> tuple[np.ndarray, str]:
     return order, remark * (len(order) < len(topics.names))
 
 
-def _membership(topics: Topics) -> Download:
-    order, remark = _leading(topics, MOST_MEMBERSHIPS // topics.units)
-    columns = {"unit": topics.variables.names("unit")}
-    columns |= {name: topics[f"unit_{name}"] for name in ("region", "probe", "depth")}
-    columns |= {f"topic_{topics.names[t]}": topics["membership"][t].round(2) for t in order}
-    return Download("membership", f"Each unit's z in each topic.{remark}", pd.DataFrame(columns))
+def _prefix(kind: Origins) -> str:
+    return when(kind.axis != "unit", f"{kind.axis}_")
+
+
+def _membership(topics: Topics, kind: Origins) -> Download:
+    """A row for each unit or ROI, or for each channel and band."""
+    order, remark = _leading(topics, MOST_MEMBERSHIPS // kind.z[0].size)
+    origin, band = np.indices(kind.z.shape[1:]).reshape(2, -1)
+    columns = {kind.axis: kind.names[origin]}
+    for name, form in _ABOUT[kind.axis].items():
+        values = topics.variables.read(f"{kind.axis}_{name}", form, kind.axis)
+        columns[name] = values[kind.places[origin]]
+    if banded := kind.axis == "channel":
+        columns["band"] = kind.bands[band]
+    columns |= {f"topic_{topics.names[t]}": kind.z[t].ravel().round(2) for t in order}
+    about = f"Each {kind.noun}'s z in each topic{when(banded, ', by band')}.{remark}"
+    return Download(f"{_prefix(kind)}membership", about, pd.DataFrame(columns))
 
 
 def _top_words(topics: Topics) -> pd.DataFrame:

@@ -67,10 +67,24 @@ class Label(NamedTuple):
     def field_sign(self, topic: int) -> int:
         return int(self.fields.sign[topic]) if self.fields else 0
 
+    def dips(self, topic: int) -> bool:
+        """Whether the activation falls below its usual level much more than it rises above it."""
+        mean, sem = self.mean[topic], np.nan_to_num(self.sem[topic], nan=np.inf)
+        known = np.isfinite(mean + sem)
+        if not known.any():
+            return False
+        usual = np.median(mean[known])
+        rise, fall = (mean - sem)[known].max() - usual, usual - (mean + sem)[known].min()
+        return bool(known.sum() > 2 and fall > 2 * max(rise, 0))
+
+    def extreme(self, topic: int) -> str:
+        return f"{'lowest' if self.dips(topic) else 'highest'} at {self.peak(topic)}"
+
     def peak(self, topic: int) -> str:
-        """The value with the highest activation, less the error that rare values have."""
-        sure = self.mean[topic] - np.nan_to_num(self.sem[topic], nan=np.inf)
-        sure = sure if np.isfinite(sure).any() else self.mean[topic]
+        """The value of the peak or else the dip, allowing for the error that rare values have."""
+        mean = -self.mean[topic] if self.dips(topic) else self.mean[topic]
+        sure = mean - np.nan_to_num(self.sem[topic], nan=np.inf)
+        sure = sure if np.isfinite(sure).any() else mean
         places = np.unravel_index(np.nan_to_num(sure, nan=-np.inf).argmax(), sure.shape)
         texts = [axis.text(int(place)) for axis, place in zip(self.axes, places, strict=True)]
         if len(texts) > 1:

@@ -6,8 +6,9 @@ import numpy as np
 
 from ntm_nwb.report.palette import UNKNOWN
 from ntm_nwb.report.provenance import PAPER, cite
+from ntm_nwb.report.topics.origins import Origins
 from ntm_nwb.report.topics.view import Topics
-from ntm_nwb.report.wording import counted, joined, percent, seconds, shorten, when
+from ntm_nwb.report.wording import capital, counted, joined, percent, seconds, shorten, when
 
 FDR_PAPER = (
     "Benjamini Y, Yekutieli D (2001). The control of the false discovery rate in multiple "
@@ -17,10 +18,15 @@ FDR_PAPER = (
 
 def facts(topics: Topics) -> dict[str, str]:
     found, origin = {}, topics.provenance.origin
-    regions = Counter(topics["unit_region"])
-    if set(regions) - {UNKNOWN, ""}:
-        sizes = (f"{shorten(name, 200)} ({count:,})" for name, count in regions.most_common())
-        found["Regions (units)"] = joined(sizes, 40)
+    if topics.idle_units:
+        found["Units"] = f"Not used: no word is about the source's {topics.idle_units:,}."
+    for kind in topics.origins.values():
+        if kind.axis != "unit":
+            found[capital(kind.plural)] = _used(topics, kind)
+        regions = Counter(kind.region)
+        if set(regions) - {UNKNOWN, ""}:
+            sizes = (f"{shorten(name, 200)} ({count:,})" for name, count in regions.most_common())
+            found[f"Regions ({kind.plural})"] = joined(sizes, 40)
     if topics.applied:
         table = origin.options.windows
         found["Topics from"] = origin.source.name + when(table, f", in the intervals of {table}")
@@ -28,19 +34,30 @@ def facts(topics: Topics) -> dict[str, str]:
         found["Time scales"] = (
             f"Topics were sought in co-activation from one window "
             f"({seconds(origin.time_scales['window'])}) up to about "
-            f"{seconds(origin.time_scales['baseline'])}. Slower changes of a unit's rate count as "
+            f"{seconds(origin.time_scales['baseline'])}. Slower changes of a signal count as "
             "drift: they make no topic, but do show in the activations."
         )
-    if topics.has("signal_coupling"):
+    if topics.has("signal_coupling") and topics.units:
         coupling = float(np.nan_to_num(topics["signal_coupling"]).mean())
         found["Population gain"] = (
             "Taken out: a topic is what its units share beyond the rise and fall of the "
             "whole population."
             if coupling > 0
+            else "Not taken out, as asked."
+            if not origin.options.gain
             else "None that nearly all units follow was found, so none was taken out. A topic may "
             "still follow the rate of many other units."
         )
     return found
+
+
+def _used(topics: Topics, kind: Origins) -> str:
+    count, total = len(kind.names), topics.variables.result.sizes[kind.axis]
+    groups, bands = (joined(map(shorten, filter(None, one))) for one in (kind.groups, kind.bands))
+    return (
+        f"{count:,}{when(count < total, f' of {total:,}')}{when(groups, f', from {groups}')}"
+        f"{when(bands, f'; bands: {bands}')}."
+    )
 
 
 def methods(topics: Topics) -> list[str]:
@@ -59,12 +76,17 @@ def _fitting(topics: Topics) -> list[str]:
         f"The number of topics was set to {options.topics}."
         if options.topics
         else "The number of topics was chosen by comparing eigenvalues, rank by rank, with those "
-        "of units shifted in time, and adding a few to spare."
+        "of signals shifted in time, and adding a few to spare."
     )
     return [
         f"We used neural topic modelling ({cite(PAPER)}) as implemented in ntm_nwb "
         f"{origin.ntm_nwb}, with seed {options.seed}. Each time window is a document.",
         *plugins,
+        when(
+            sum(one.kind == "words" for one in origin.plugins) > 1,
+            "Tokens were weighted so that each kind of word had a share of the corpus in "
+            "proportion to the square root of its number of words.",
+        ),
         count,
         f"The model was fitted in {counted(options.runs or 0, 'run')}"
         + when(
@@ -74,17 +96,32 @@ def _fitting(topics: Topics) -> list[str]:
         "is a consensus topic.",
         when(
             options.refine,
-            "Each was then refined as a group of units that is on or off under a Poisson model "
-            f"({counted(options.refine, 'round')} of expectation-maximisation).",
+            f"Each was then refined as a group of {topics.members} that is on or off under a "
+            f"Poisson model ({counted(options.refine, 'round')} of expectation-maximisation with "
+            "message-passing corrections), and copies of a group were merged. Where a topic's top "
+            "words did not describe its group, they were redrawn from the group, so a reliable "
+            "topic can have a low stability.",
         ),
-        "A unit's membership is the z score of its spikes against its expectation while the topic "
-        "is on. Activations are not normalised across topics.",
+        _membership(topics),
+        "Activations are not normalised across topics.",
         when(
             topics.applied,
             "The stored topics were applied to the windows of this result without any further "
             "fitting.",
         ),
     ]
+
+
+def _membership(topics: Topics) -> str:
+    counts = {
+        "unit": "a unit's spikes" if topics.unit_rates else "a unit's clearest signal",
+        "roi": "an ROI's events",
+        "channel": "a channel's words in one band",
+    }
+    what = " or of ".join(counts[axis] for axis in topics.origins)
+    return when(
+        what, f"Membership is the z score of {what} against expectation while the topic is on."
+    )
 
 
 def _testing(topics: Topics) -> list[str]:
@@ -95,22 +132,24 @@ def _testing(topics: Topics) -> list[str]:
         level += f" (q < {topics.fitted_fdr:g} for reliability and anatomy)"
     return [
         f"Blocks of windows{held} were held out of every fit. A topic is reliable if, in those, "
-        "its units go together more than units shifted in time do, beyond what stronger topics "
-        "explain.",
+        f"its {topics.members} go together more than they do when shifted in time, beyond what "
+        "stronger topics explain.",
         when(
             len(topics.regions) > 1 or np.isfinite(topics["unit_depth"]).any(),
-            "Regions and depth spans were tested against units of similar rate drawn at random.",
+            "The regions and depth spans of member units were tested against units of similar "
+            "rate drawn at random.",
         ),
         when(
             topics.labels,
             "Tuning was tested against the same series cut into long pieces and shuffled, which "
-            "keeps its autocorrelation; both the activation and the members' own spikes had to "
+            "keeps its autocorrelation; both the activation and the members' own counts had to "
             "pass.",
         ),
         when(
             fields,
             "A receptive field is the weighted mean, over a topic's ten top words, of the "
-            "probability of the word given the position, masked at 0.8 of its maximum.",
+            "probability of the word given the position, masked at 0.8 of its peak or, for a "
+            "dip, of its depth.",
         ),
         f"All q values are corrected over topics for the false discovery rate ({cite(FDR_PAPER)}), "
         f"and claims are made at {level}.",

@@ -18,9 +18,10 @@ from ntm_nwb.report.blocks import (
     Ranking,
     Section,
 )
+from ntm_nwb.report.palette import TOPICS
 from ntm_nwb.report.topics import methods, phrases, tables
 from ntm_nwb.report.topics.downloads import downloads
-from ntm_nwb.report.topics.figures import fields, glance, overview, panel, planted
+from ntm_nwb.report.topics.figures import fields, glance, overview, panel, planted, rois
 from ntm_nwb.report.topics.summary import describe
 from ntm_nwb.report.topics.tables import MOST_PANELS
 from ntm_nwb.report.topics.view import Topics
@@ -30,12 +31,12 @@ from ntm_nwb.report.wording import (
     joined,
     percent,
     q_text,
-    sentence,
     shorten,
     when,
 )
 
 LOW_SIMILARITY = 0.8  # of the stability, below which word order has mattered
+LOW_STABILITY = 0.7  # below which runs do not find a topic's words in either order
 
 
 def topic_chapter(result: xr.Dataset, regions: Sequence[str]) -> Chapter:
@@ -88,33 +89,57 @@ def _planted(topics: Topics) -> Iterator[Block]:
 def _overview(topics: Topics) -> Iterator[Block]:
     if len(topics.reliable):
         yield tables.overview(topics)
-    if len(topics.reliable) and topics.has("membership"):
+    if len(topics.reliable) and topics.origins:
+        draw = partial(overview.membership, topics)
+        yield Picture("membership", "Membership", _membership_caption(topics), draw)
+    if rois.drawable(topics):
         caption = (
-            "One row for each topic and one column for each unit, sorted by probe, region and "
-            "depth. Red units fire more than expected while the topic is on, blue ones less. Each "
-            "row is scaled to its strongest unit."
+            "Each member in the colour of the reliable topic that it belongs to most clearly. "
+            "Where footprints overlap, the clearer member is on top; such ROIs may go together "
+            "merely because they share light."
+            + when(len(topics.reliable) > len(TOPICS), " Colours repeat after twelve topics.")
+            + when(
+                len(topics.origins["roi"].groups) > len(rois.drawable(topics)),
+                f" Only series with positions are drawn, and at most {rois.MOST_SERIES}.",
+            )
         )
-        if topics.units > overview.MOST_COLUMNS:
-            caption += " Neighbouring units share a column, which shows the strongest of them."
-        yield Picture("membership", "Membership", caption, partial(overview.membership, topics))
+        yield Picture("rois", "ROIs of all topics", caption, partial(rois.overview, topics))
     for label in topics.labels if len(topics.reliable) else []:
         title, draw = f"Tuning to {label.name}", partial(glance.draw, topics, label)
         yield Picture(f"tuning_{label.key}", title, glance.caption(topics, label), draw)
     if topics.has("eigenvalue"):
         caption = (
-            "Variance along each principal axis of the training windows, against that of units "
-            "shifted in time. Axes above the null suggest how many topics to fit; the held-out "
-            "test decides which are reliable."
+            "Variance along each principal axis of the training windows, against that of the same "
+            "data, each signal shifted in time. Axes above the null suggest how many topics to "
+            "fit; the held-out test decides which are reliable."
         )
         yield Picture("eigenvalues", "Eigenvalues", caption, partial(overview.eigenvalues, topics))
+
+
+def _membership_caption(topics: Topics) -> str:
+    orders = {
+        "unit": "units sorted by probe, region and depth",
+        "roi": "ROIs by series, region and topic",
+        "channel": "LFP channels by band, probe and depth",
+    }
+    kinds = topics.origins.values()
+    return (
+        f"One row for each topic; across, {'; '.join(orders[axis] for axis in topics.origins)}. "
+        f"Red ones {topics.change(1)} than expected while the topic is on, blue ones less. Each "
+        f"row is scaled to its strongest{when(len(kinds) > 1, ', for each kind that has members')}."
+    ) + when(
+        max(kind.z[0].size for kind in kinds) > overview.MOST_COLUMNS / len(kinds) ** 1.5,
+        " Neighbours may share a column, which shows the strongest of them.",
+    )
 
 
 def _fields(topics: Topics) -> Iterator[Block]:
     for label in filter(topics.with_field, topics.labels):
         caption = (
             "Left: the baseline, the probability of any word given the position. Right: each "
-            "reliable topic's field, outlined at 0.8 of its maximum; solid where its units fire "
-            "more, dashed where they fire less. Numbers name the topics."
+            "reliable topic's field, outlined at 0.8 of its extreme; solid where its "
+            f"{topics.members} {topics.change(1)}, dashed where they {topics.change(-1)}. Numbers "
+            "name the topics."
         )
         if len(topics.with_field(label)) > fields.MOST_OUTLINES:
             caption += f" Only the {fields.MOST_OUTLINES} strongest are drawn."
@@ -150,7 +175,10 @@ def _card(topics: Topics, topic: int) -> Section:
     blocks.append(picture)
     if topics.has("top_word"):
         blocks.append(
-            Ranking("Top words (unit and event), with their weights", _words(topics, topic))
+            Ranking(
+                _words_title(topics),
+                _words(topics, topic),
+            )
         )
     figures = {
         "Held-out test": q_text(topics["reliable_q"][topic]),
@@ -164,6 +192,11 @@ def _card(topics: Topics, topic: int) -> Section:
     return Section(f"topic-{topic}", picture.title, [*blocks, Facts(figures)], topics.colour(topic))
 
 
+def _words_title(topics: Topics) -> str:
+    hint = " (unit and event)" if topics.only_units else " (a bare id is a unit)"
+    return f"Top words{when(topics.units, hint)}, with their weights"
+
+
 def _words(topics: Topics, topic: int) -> list[Bar]:
     weights = topics["top_word_weight"][topic]
     sizes = np.abs(np.nan_to_num(weights))
@@ -175,7 +208,7 @@ def _words(topics: Topics, topic: int) -> list[Bar]:
 
 def _controls(topics: Topics) -> Iterator[Block]:
     reliable, said = topics.reliable, []
-    frequency, order = topics["frequency_r2"][reliable], topics["order_similarity"][reliable]
+    frequency = topics["frequency_r2"][reliable]
     if np.isfinite(frequency).any():
         text = (
             "Word frequency: how often words occur explains at most "
@@ -184,17 +217,7 @@ def _controls(topics: Topics) -> Iterator[Block]:
         if len(flagged := reliable[frequency >= 0.5]):
             text += f" The top words of {phrases.listed(topics, flagged)} are largely common words."
         said.append(text)
-    if np.isfinite(order).any():
-        text = (
-            "Word order: runs with the words listed in another order find each reliable topic "
-            f"again, with a similarity of {decimal(np.nanmin(order))} or more."
-        )
-        if len(flagged := reliable[order < LOW_SIMILARITY * topics["stability"][reliable]]):
-            text = sentence(
-                "word order: runs with the words listed in another order find "
-                f"{phrases.listed(topics, flagged)} less well than the usual runs do"
-            )
-        said.append(text)
+    said += _word_order(topics)
     if said:
         yield Points(said)
         caption = (
@@ -203,6 +226,26 @@ def _controls(topics: Topics) -> Iterator[Block]:
             "irrelevant."
         )
         yield Picture("controls", "The two controls", caption, partial(overview.controls, topics))
+
+
+def _word_order(topics: Topics) -> Iterator[str]:
+    order, stability = topics["order_similarity"], topics["stability"]
+    known = topics.reliable[np.isfinite(order[topics.reliable])]
+    loose = known[stability[known] < LOW_STABILITY]
+    judged, runs = np.setdiff1d(known, loose), "Word order: runs with the words in another order"
+    if len(flagged := judged[order[judged] < LOW_SIMILARITY * stability[judged]]):
+        yield f"{runs} find {phrases.listed(topics, flagged)} less well than the usual runs do."
+    elif len(judged):
+        yield (
+            f"{runs} find each {'stable' if len(loose) else 'reliable'} topic again, with a "
+            f"similarity of {decimal(order[judged].min())} or more."
+        )
+    if len(loose):
+        yield (
+            f"Word order cannot be judged for {phrases.listed(topics, loose)}, whose words the "
+            "usual runs do not find well either. That happens when words are redrawn from the "
+            "refined group, and takes nothing from the held-out test."
+        )
 
 
 def _unreliable(topics: Topics) -> Iterator[Block]:

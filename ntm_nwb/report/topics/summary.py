@@ -13,9 +13,10 @@ from ntm_nwb.report.topics.phrases import listed
 from ntm_nwb.report.topics.view import Topics
 from ntm_nwb.report.wording import counted, joined, percent, q_cell, sentence, shorten, when
 
-COLUMNS = ["topic", "reliable", "q", "units", "where", "codes for", "caution"]
+HEADINGS = {"unit": "units", "roi": "ROIs", "channel": "LFP"}
+SHADE_VERBS = {1: ("prefers", "prefer"), -1: ("is suppressed more by", "are suppressed more by")}
 ADVICE = (
-    "Try more units (widen any --where), more windows, or another time scale (--bin; --baseline "
+    "Try {}more windows, or another time scale (--bin; --baseline "
     "for slower states). Each further try is another test, so report them all."
 )
 
@@ -30,7 +31,10 @@ def topic_table(result: xr.Dataset) -> pd.DataFrame:
     """A row of short texts for each topic, reliable ones first. ``reliable`` is "yes" or "no"."""
     topics = Topics(result)
     order = [*topics.reliable, *topics.unreliable] if topics else []
-    return pd.DataFrame([_row(topics, topic) for topic in order], columns=COLUMNS).fillna("")
+    sizes = [HEADINGS[axis] for axis in topics.origins or ["unit"]]
+    columns = ["topic", "reliable", "q", *sizes, "where", "codes for", "caution"]
+    rows = [dict.fromkeys(columns, "") | _row(topics, topic) for topic in order]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def _row(topics: Topics, topic: int) -> dict[str, str]:
@@ -38,8 +42,11 @@ def _row(topics: Topics, topic: int) -> dict[str, str]:
         "topic": shorten(topics.names[topic], 5),
         "reliable": "yes" if topics["reliable"][topic] else "no",
         "q": q_cell(topics["reliable_q"][topic]),
-        "units": str(phrases.size(topics, topic)) if topics.has("member") else "",
     }
+    for axis, kind in topics.origins.items():
+        bands = kind.member_bands(topic)
+        named = "".join(f" {shorten(band, 7)}" for band in bands[:1])
+        row[HEADINGS[axis]] = f"{kind.size(topic)}{named}{when(bands[1:], f' +{len(bands) - 1}')}"
     if not topics["reliable"][topic]:
         return row
     codes, confounds = phrases.codes_for(topics, topic), phrases.confounds(topics, topic)
@@ -55,7 +62,9 @@ def _row(topics: Topics, topic: int) -> dict[str, str]:
 def describe(topics: Topics) -> list[str]:
     said = [_headline(topics)]
     if not len(topics.reliable):
-        return said if topics.applied else [*said, ADVICE]
+        advice = ADVICE.format(when(topics.units, "more units (widen any --where), "))
+        return said if topics.applied else [*said, advice]
+    said += _kinds(topics)
     for label in topics.labels:
         said += _fields(topics, label) if topics.with_field(label) else [_tuning(topics, label)]
     said += _anatomy(topics)
@@ -82,17 +91,43 @@ def _headline(topics: Topics) -> str:
             f"{counted(topics.windows, 'window')}: {count or 'none'} had passed the held-out test "
             f"there ({level}). Nothing was fitted again, and that test was not repeated here."
         )
-    among = when(topics.units, f" among {counted(topics.units, 'unit')}")
+    sizes = [counted(len(kind.names), kind.noun) for kind in topics.origins.values()]
+    among = when(sizes, f" among {joined(sizes)}")
     if not count:
         return (
-            f"No reliable topic was found{among}: of {counted(total, 'candidate')}, none has units "
-            f"that go together in held-out windows beyond chance ({level})."
+            f"No reliable topic was found{among}: of {counted(total, 'candidate')}, none has "
+            f"{topics.members} that go together in held-out windows beyond chance ({level})."
         )
     verb, their = ("is", "its") if count == 1 else ("are", "their")
     return (
-        f"{count} of {counted(total, 'topic')}{among} {verb} reliable: {their} units go together "
-        f"in held-out windows ({level})."
+        f"{count} of {counted(total, 'topic')}{among} {verb} reliable: {their} {topics.members} "
+        f"go together in held-out windows ({level})."
     )
+
+
+def _kinds(topics: Topics) -> Iterator[str]:
+    """Which topics are made of what, and in which bands, if there is any choice."""
+    alike: dict[tuple[str, ...], list[int]] = {}
+    for topic in topics.reliable if len(topics.origins) > 1 else []:
+        if kinds := phrases.made_of(topics, topic):
+            alike.setdefault(tuple(kinds), []).append(topic)
+    parts = []
+    for these_kinds, these in sorted(alike.items(), key=lambda item: -len(item[0])):
+        verbs = ("spans", "span") if len(these_kinds) > 1 else ("is made of", "are made of")
+        parts.append(f"{listed(topics, these)} {verbs[len(these) > 1]} {joined(these_kinds)}")
+    if channels := topics.origins.get("channel"):
+        bands = {
+            shorten(band): [t for t in topics.reliable if band in channels.member_bands(t)]
+            for band in channels.bands
+        }
+        found = [
+            f"{band} in {listed(topics, these) if len(these) < 5 else counted(len(these), 'topic')}"
+            for band, these in bands.items()
+            if these
+        ]
+        parts += [f"LFP bands that take part: {'; '.join(found[:12])}"] * bool(found)
+    if parts:
+        yield " ".join(map(sentence, parts))
 
 
 def _of_them(count: int, singular: str, plural: str) -> str:
@@ -109,7 +144,7 @@ def _tuning(topics: Topics, label: Label) -> str:
         return f"{text}: {listed(topics, tuned)}."
     return (
         f"{text}. {'The clearest' if len(tuned) > 1 else 'It'} is {listed(topics, [best])}, "
-        f"highest at {label.peak(best)}, with {percent(label.r2[best])} of its variance explained."
+        f"{label.extreme(best)}, with {percent(label.r2[best])} of its variance explained."
     )
 
 
@@ -120,10 +155,12 @@ def _fields(topics: Topics, label: Label) -> Iterator[str]:
     text = f"{_of_them(len(found), 'has', 'have')} a receptive field over {label.name}"
     parts = [f"{text} (q < {topics.fdr:g})"]
     if len(negative):
-        parts.append(f"in {listed(topics, negative)} it is negative: the units fire less there")
+        less = f"the {topics.members} {topics.change(-1)} there"
+        parts.append(f"in {listed(topics, negative)} it is negative: {less}")
     for shade in sorted(set(prefers[found]) - {""}):
-        these = found[prefers[found] == shade]
-        parts.append(f"{listed(topics, these)} prefer{when(len(these) == 1, 's')} {shorten(shade)}")
+        for sign, verbs in SHADE_VERBS.items():
+            if len(these := found[(prefers[found] == shade) & (label.fields.sign[found] == sign)]):
+                parts.append(f"{listed(topics, these)} {verbs[len(these) > 1]} {shorten(shade)}")
     if others := [topic for topic in topics.tuned(label) if topic not in found]:
         parts.append(f"tuned without a clear field: {listed(topics, others)}")
     yield " ".join(map(sentence, parts))
@@ -144,4 +181,4 @@ def _anatomy(topics: Topics) -> Iterator[str]:
     if close := int((topics["depth_q"][topics.reliable] < topics.fitted_fdr).sum()):
         parts.append(f"{_of_them(close, 'is', 'are')} more compact along the probe than chance")
     if parts:
-        yield " ".join(map(sentence, parts))
+        yield when(not topics.only_units, "Going by units alone: ") + " ".join(map(sentence, parts))

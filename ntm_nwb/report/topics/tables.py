@@ -5,7 +5,17 @@ import numpy as np
 from ntm_nwb.report.blocks import Table, Tag
 from ntm_nwb.report.topics import phrases
 from ntm_nwb.report.topics.view import Topics
-from ntm_nwb.report.wording import MISSING, decimal, number, percent, q_cell, shorten, when
+from ntm_nwb.report.wording import (
+    MISSING,
+    capital,
+    decimal,
+    joined,
+    number,
+    percent,
+    q_cell,
+    shorten,
+    when,
+)
 
 MOST_PANELS = 24
 Row = dict[str, str | Tag]
@@ -25,13 +35,14 @@ def overview(topics: Topics) -> Table:
         row["Codes for"] = "; ".join(phrases.codes_for(topics, topic))
         for name, what in phrases.CONFOUNDS.items():
             share = topics[name][topic]
-            row[what.capitalize()] = percent(share) + when(share >= phrases.LARGE, " (!)")
+            row[capital(what)] = percent(share) + when(share >= phrases.LARGE, " (!)")
         rows.append(row)
     caption = (
         "Reliable topics, strongest first. q is that of the held-out test. Stability is 1 if "
-        "every run found the same topic. Population rate and elapsed time give the share of the "
-        f"activation's variance that each explains alone; (!) marks {percent(phrases.LARGE)} or "
-        "more."
+        "every run found the same words; it can be low if they were redrawn from the group. "
+        "Population rate and elapsed time give the share of the activation's variance that each "
+        f"explains alone; (!) marks {percent(phrases.LARGE)} or more."
+        + when(not topics.only_units, " The regions of ROIs and channels are not tested.")
     )
     return Table(_filled(rows), caption)
 
@@ -68,9 +79,11 @@ def planted(topics: Topics) -> Table:
 
 
 def _basics(topics: Topics, topic: int) -> Row:
-    return {
-        "Topic": tag(topics, topic),
-        "Units": f"{phrases.size(topics, topic):,}" if topics.has("member") else "",
+    row: Row = {"Topic": tag(topics, topic)}
+    for kind in topics.origins.values():
+        bands = joined((shorten(band, 12) for band in kind.member_bands(topic)), 3)
+        row[capital(kind.plural)] = f"{kind.size(topic):,}{when(bands, f' ({bands})')}"
+    return row | {
         "q": q_cell(topics["reliable_q"][topic]),
         "Stability": decimal(topics["stability"][topic]),
     }

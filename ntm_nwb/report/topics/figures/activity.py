@@ -7,6 +7,7 @@ from matplotlib.patches import StepPatch
 from ntm_nwb.report.canvas import WIDTH, Sheet, Style, extent, name_axes, padded, strokes
 from ntm_nwb.report.palette import FAINT, INK, MUTED
 from ntm_nwb.report.thinning import envelope
+from ntm_nwb.report.topics.figures import timeline
 from ntm_nwb.report.topics.view import Topics
 from ntm_nwb.report.wording import shorten
 
@@ -24,20 +25,27 @@ def excerpt(topics: Topics, topic: int) -> slice | None:
     return slice(first, first + count) if intact else None
 
 
-def over_time(sheet: Sheet, top: float, topics: Topics, topic: int) -> None:
+def over_time(
+    sheet: Sheet, left: float, top: float, height: float, topics: Topics, topic: int
+) -> None:
     start, stop, title = topics.times
+    segments = timeline.side_by_side(start, stop, topics["segment"])
+    start, stop = start + segments.shift, stop + segments.shift
     edges, (low, mean, high) = envelope(start, stop, topics["activation"][:, topic], COLUMNS)
-    axes, colour = sheet.panel(0.62, top, RIGHT - 0.62, 0.75), topics.colour(topic)
+    axes, colour = sheet.panel(left, top, RIGHT - left, height), topics.colour(topic)
     axes.set(xlim=(edges[0], edges[-1]), ylim=padded(extent(np.r_[low, high], 0)))
     middle = (edges[1:] + edges[:-1])[:, None] / 2
     # One bar for each column, exactly as wide as it, in points.
-    style = {"color": colour, "lw": (RIGHT - 0.62) * 72 / COLUMNS, "snap": False}
+    style = {"color": colour, "lw": (RIGHT - left) * 72 / COLUMNS, "snap": False}
     strokes(axes, middle, np.c_[low.clip(max=0), high.clip(0)], alpha=0.4, **style)
     strokes(axes, middle, mean[:, None] * [0, 1], **style)
     if (windows := excerpt(topics, topic)) is not None:
-        at = (start[windows][0] + stop[windows][-1]) / 2
+        at = start[(windows.start + windows.stop) // 2]
         marker: Style = {"color": INK, "markersize": 4, "clip_on": False}
-        axes.plot(at, 1.04, "v", transform=axes.get_xaxis_transform(), **marker)
+        axes.plot(at, 1 + 0.03 / height, "v", transform=axes.get_xaxis_transform(), **marker)
+    if len(segments.names) > 1:
+        timeline.mark(axes, segments)
+        title += f" within each of {len(segments.names):,} segments"
     name_axes(axes, title, _unit(topics), 0.44)
 
 

@@ -87,10 +87,10 @@ def overlay(topics: Topics, label: Label) -> Sheet:
     # Only the light end of the greys, so that the outlines stand out.
     maps.paint(second, baseline, colormaps["Greys"], (limits[0], 4 * limits[1] - 3 * limits[0]))
     outlines(second, topics, label, topics.with_field(label))
-    for place, (name, dashes) in enumerate((("fires more", "-"), ("fires less", DASHES))):
+    for place, (sign, dashes) in enumerate(((1, "-"), (-1, DASHES))):
         left = middle + 4.1 + 1.2 * place
         x, y = np.array([[left, left + 0.3]]), np.array([[sheet.get_figheight() - below]])
         at = sheet.dpi_scale_trans
         strokes(second, x, y, color=MUTED, ls=dashes, transform=at, clip_on=False)
-        sheet.write(left + 0.36, below, name, size=8, color=MUTED)
+        sheet.write(left + 0.36, below, topics.change(sign, plural=False), size=8, color=MUTED)
     return sheet

@@ -17,7 +17,8 @@ FADED = 0.25
 def caption(topics: Topics, label: Label) -> str:
     scale = (
         f"Each is scaled to its own extreme, and faded if it is not tuned (q ≥ {topics.fdr:g}). "
-        "For units that fire less in a topic, a high activation means fewer spikes."
+        f"Where the activation dips, members with a positive z {topics.change(-1)}, and those "
+        f"with a negative z {topics.change(1)}."
     )
     holes = when(np.isnan(label.mean).any(), " Grey values never occurred.")
     if len(label.axes) == 1:

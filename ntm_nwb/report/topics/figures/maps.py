@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ntm_nwb.report.canvas import Sheet, name_axes
 from ntm_nwb.report.topics.labels import Axis, Label
+from ntm_nwb.report.wording import exact
 
 NEVER = "#b5b5b5"  # for values that never occurred; a lighter grey would pass for pale blue
 SIGNED = colormaps["RdBu_r"].with_extremes(bad=NEVER)
@@ -24,7 +25,7 @@ def mark_values(ruler: Ruler, axis: Axis, inches: float) -> None:
         locator = MaxNLocator(int(np.clip(inches / 0.5, 3, 10)), steps=[1, 2, 5, 10])
         low, high = axis.values[0], axis.values[-1]
         values = [value for value in locator.tick_values(low, high) if low <= value <= high]
-        ruler.set_ticks(axis.place(np.array(values)), [_exact(value) for value in values])
+        ruler.set_ticks(axis.place(np.array(values)), [exact(value) for value in values])
         return
     if axis.numeric:
         most, letters = min(int(inches / (0.4 if upright else 0.55)) + 1, 12), 0
@@ -33,10 +34,6 @@ def mark_values(ruler: Ruler, axis: Axis, inches: float) -> None:
         letters = 6 if upright else max(int(inches / min(most, count) / 0.068), 5)
     places = range(0, count, -(-count // most))
     ruler.set_ticks(places, [axis.text(place, letters) for place in places])
-
-
-def _exact(value: float) -> str:
-    return f"{value:.6g}".replace("-", "−")
 
 
 def frame(sheet: Sheet, box: tuple[float, float, float, float], x: Axis, y: Axis) -> Axes:

@@ -1,40 +1,66 @@
 """Everything about one topic, on one sheet."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
+
 import numpy as np
 
 from ntm_nwb.report.canvas import Sheet
-from ntm_nwb.report.topics.figures import activity, tuning, units
+from ntm_nwb.report.topics.figures import activity, channels, rois, tuning, units
 from ntm_nwb.report.topics.view import Topics
 from ntm_nwb.report.wording import shorten, when
 
 TOP = 0.38
 ROW = tuning.HEIGHT + 0.9
-TRACE = 1.5
+TRACE = 1.6
 ACROSS = 3
+LEFTS = (0.62, 4.02, 7.42)
+BESIDE_UNITS = (0.62, 3.3, 6.55)  # whose panel is narrow
+MOST_GROUPS = 3  # probes or series of one kind
+Tile = tuple[str, Callable[[Sheet, float, float], None]]  # a heading, and how to draw at a corner
 
 
 def draw(topics: Topics, topic: int) -> Sheet:
-    """Units, the first label and the raster; then further labels; then the activation."""
-    rows = 1 + -(-len(topics.labels[1:]) // ACROSS)
-    sheet = Sheet.of(rows * ROW + TRACE * topics.has("activation"))
-    name = f"Topic {shorten(topics.names[topic], 5)}"
-    sheet.heading(
-        0.62, TOP - 0.25, f"{name}: {'units' if topic in topics.reliable else 'not reliable'}"
-    )
-    if topics.has("membership"):
-        units.draw(sheet, TOP, tuning.HEIGHT, topics, topic)
-    for place, label in enumerate(topics.labels):
-        row, column = divmod(place + ACROSS - 1, ACROSS)
-        left = 0.62 + 3.4 * column if row else 3.3
-        tuning.draw(sheet, left, TOP + row * ROW, topics, label, topic)
+    """Members, the first label and the raster; then further labels; then the activation."""
+    tuned: list[Tile] = [
+        ("", partial(tuning.draw, topics=topics, label=label, topic=topic))
+        for label in topics.labels
+    ]
+    tiles: list[Tile | None] = [*_members(topics, topic), *tuned[:1]]
     if (windows := activity.excerpt(topics, topic)) is not None:
-        left = 6.55 if topics.labels else 3.3
-        sheet.heading(left, TOP - 0.25, "Spikes, with the activation above")
-        activity.raster(sheet, left, TOP, tuning.HEIGHT, topics, topic, windows)
+        raster = partial(
+            activity.raster, height=tuning.HEIGHT, topics=topics, topic=topic, windows=windows
+        )
+        tiles.append(("Spikes, with the activation above", raster))
+        tiles += [None] * (-len(tiles) % ACROSS)  # it takes the rest of its row
+    tiles += tuned[1:]
+    rows, beside = -(-len(tiles) // ACROSS), len(tiles) == 1
+    sheet = Sheet.of(max(rows * ROW + TRACE * (topics.has("activation") and not beside), 0.5))
+    for place, tile in enumerate(tiles):
+        row, column = divmod(place, ACROSS)
+        left = (BESIDE_UNITS if topics.has("membership") and not row else LEFTS)[column]
+        if tile:
+            sheet.heading(left, TOP + row * ROW - 0.25, tile[0])
+            tile[1](sheet, left, TOP + row * ROW)
     if topics.has("activation"):
-        sheet.heading(0.62, rows * ROW + 0.1, "Activation over time")
-        activity.over_time(sheet, rows * ROW + 0.3, topics, topic)
+        left, top = (LEFTS[1], 0.0) if beside else (LEFTS[0], rows * ROW - 0.03)
+        sheet.heading(left, top + 0.13, "Activation over time")
+        activity.over_time(sheet, left, top + 0.43, 2.1 if beside else 0.75, topics, topic)
     return sheet
+
+
+def _members(topics: Topics, topic: int) -> Iterator[Tile]:
+    """The first heading names the topic, for a figure that is saved on its own."""
+    name = f"Topic {shorten(topics.names[topic], 5)}"
+    name += when(topic not in topics.reliable, " (not reliable)") + ": "
+    if topics.has("membership"):
+        yield f"{name}units", partial(units.draw, height=tuning.HEIGHT, topics=topics, topic=topic)
+        name = ""
+    for axis, title, figure in (("roi", "ROIs", rois.draw), ("channel", "LFP", channels.draw)):
+        if kind := topics.origins.get(axis):
+            for group in kind.fullest(kind.members(topic), MOST_GROUPS):
+                yield name + title, partial(figure, topics=topics, topic=topic, group=group)
+                name = ""
 
 
 def guide(topics: Topics) -> list[str]:
@@ -46,8 +72,33 @@ def guide(topics: Topics) -> list[str]:
     said = [
         when(
             topics.has("membership"),
-            "Units: how much more (right) or less (left) each unit fires while the topic is on. "
-            f"Members are in colour.{depths}",
+            "Units: how much more (right) or less (left) "
+            + (
+                "each unit fires while the topic is on."
+                if topics.unit_rates
+                else "active each unit is while the topic is on, by its clearest signal. That may "
+                "be its timing and not its rate; silence and pauses count as less."
+            )
+            + f" Members are in colour.{depths}",
+        ),
+        when(
+            "roi" in topics.origins,
+            "ROIs: members have more (red) or fewer (blue) events while the topic is on; the "
+            "others are grey. Dots are centres. A series without positions is ranked instead.",
+        ),
+        when(
+            "channel" in topics.origins,
+            "LFP: whether high power in a band is more (red) or less (blue) common while the topic "
+            "is on. Dots mark members. Each row reaches halfway to the next channel that has "
+            "words, and channels at one depth show the strongest.",
+        ),
+        when(
+            any(
+                len(one.groups) > MOST_GROUPS
+                for one in topics.origins.values()
+                if one.axis != "unit"
+            ),
+            f"Of the probes or series, only the {MOST_GROUPS} with most members are drawn.",
         ),
         when(
             topics.labels,
@@ -61,8 +112,9 @@ def guide(topics: Topics) -> list[str]:
         ),
         when(
             any(map(topics.with_field, topics.labels)),
-            "Receptive field: how often the top words occur given each position. If they say "
-            "“fires less”, a bright spot is a negative field.",
+            "Receptive field: how often the top words occur given each position. In a negative "
+            f"field (dashed) the {topics.members} {topics.change(-1)}. It is a dark spot where the "
+            "activation dips, or a bright one if the top words themselves speak of less activity.",
         ),
         when(
             topics.has("spike_place"),
@@ -72,7 +124,11 @@ def guide(topics: Topics) -> list[str]:
         when(
             topics.has("activation"),
             "Activation over time: the mean (dark) and the extremes (pale) of the windows in each "
-            "sliver of time, and blank where there are no windows. SD is standard deviations.",
+            "sliver of time, and blank where there are no windows. SD is standard deviations."
+            + when(
+                len(np.unique(topics["segment"])) > 1,
+                " Segments lie side by side, each on its own clock.",
+            ),
         ),
     ]
     return list(filter(None, said))
