@@ -32,6 +32,13 @@ def matches(table: Table, condition: str) -> np.ndarray:
                 f"Use = or != with: {_values(values)}."
             )
         return _ORDER[relation](values, _number(wanted, condition))
+    if column.lower() == "tags":  # NWB's list of tags for each row, which is read joined by commas
+        lists = [str(value).split(",") for value in stored]
+        single = Table.of(table.name, {"tag": [tag for tags in lists for tag in tags]})
+        row = np.repeat(np.arange(table.rows), list(map(len, lists)))
+        return np.isin(np.arange(table.rows), row[matches(single, f"tag={wanted}")]) != (
+            relation == "!="
+        )
     # A value may itself hold commas.
     options = [wanted] if (values == wanted).any() else wanted.split(",")
     found = np.any([_equal(stored, values, part.strip(" '\""), condition) for part in options], 0)

@@ -50,34 +50,38 @@ def find_groups(
 
 def reconcile(
     corpus: Corpus, signals: Expectation, topic_word: np.ndarray, grouping: Grouping
-) -> tuple[np.ndarray, Grouping]:
+) -> tuple[np.ndarray, np.ndarray, Grouping]:
     """Make each group and the words of its topic tell the same story.
 
     "These fire less now" and "these fire more the rest of the time" are one finding. It is told
     the first way only if that state is rare and the words say so. A topic whose heaviest words
-    are not about its group gets the words that occur more while the group is on.
+    are not about its group gets the words that occur more while the group is on. Gives the
+    topics, the same as the runs should be searched for them, and the groups.
     """
     groups, topic = grouping.groups, grouping.topic
     top = np.argsort(-np.abs(topic_word[topic]), axis=1, kind="stable")[:, :10]
     heavy = np.take_along_axis(topic_word[topic], top, axis=1)
 
     def described(loading: np.ndarray) -> np.ndarray:
-        told = np.take_along_axis(loading, corpus.signal[top], axis=1) * _direction(corpus)[top]
-        agrees = told * np.sign(heavy) > 0.15 * np.abs(loading).max(1, keepdims=True)
+        said = np.take_along_axis(loading, corpus.signal[top], axis=1) * _direction(corpus)[top]
+        agrees = said * np.sign(heavy) > 0.15 * np.abs(loading).max(1, keepdims=True)
         return np.average(agrees, axis=1, weights=np.abs(heavy) + 1e-20) > 0.5
 
     falls = (groups.loading**3).sum(1) < 0
+    found = described(groups.loading) | described(-groups.loading)
     groups = groups.flipped(falls & ~(described(groups.loading) & (groups.share < RARE)))
-    lost = ~described(groups.loading)
+    lost, told = ~described(groups.loading), topic_word.copy()
     if lost.any():
         states = infer_states(signals, groups)[:, lost]
         centred = np.split(states - states.mean(0), np.cumsum([b.shape[0] for b in corpus.blocks]))
         surplus = sum(part.T @ block for part, block in zip(centred, corpus.blocks, strict=False))
         weight = (groups.loading[lost][:, corpus.signal] * _direction(corpus)).clip(0)
         shares = np.clip(surplus, 0, None) * weight + 1e-12
-        topic_word = topic_word.copy()
-        topic_word[topic[lost]] = shares / shares.sum(1, keepdims=True)
-    return topic_word, grouping._replace(groups=groups)
+        told[topic[lost]] = shares / shares.sum(1, keepdims=True)
+    # A run that tells a group the other way round has still found it.
+    sought = told.copy()
+    sought[topic[found]] = topic_word[topic[found]]
+    return told, sought, grouping._replace(groups=groups)
 
 
 def _direction(corpus: Corpus) -> np.ndarray:

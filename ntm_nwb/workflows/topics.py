@@ -68,7 +68,18 @@ def topics(source: Any, **options: Any) -> xr.Dataset:
         axes = {encoder.reads for encoder in encoders}
         if sum(request.recording.axis(axis).sizes[axis] for axis in axes) < 2:
             raise NtmError("topics need two units or more, and one is selected.\nWiden --where.")
+        if "roi" in axes:
+            request.notes.extend(_rejected_rois(request))
         return annotate(_analyse(request, settings, encoders, model))
+
+
+def _rejected_rois(request: Request) -> list[str]:
+    return [
+        f"ROIs of {series.name} that Suite2p does not count as cells: {count:,}. Without units in "
+        "the source, --where iscell=1 leaves them out."
+        for series, rows in request.recording.columns("roi")
+        if "iscell" in series.table and (count := int((series.table["iscell"][rows] == 0).sum()))
+    ]
 
 
 def _analyse(
@@ -84,14 +95,14 @@ def _analyse(
     runs = run_model(model, training.corpus, block, settings.runs, seed)
     with stage("Refining groups"):
         grouping = find_groups(training.corpus, training.signals, runs.topic_word, settings.refine)
-        topic_word = runs.topic_word
+        topic_word = sought = runs.topic_word
         if settings.refine and not has_own_activation(model):
-            topic_word, grouping = reconcile(
+            topic_word, sought, grouping = reconcile(
                 training.corpus, training.signals, topic_word, grouping
             )
         groups, leaders, group = grouping
         stability, order_similarity = (
-            recurrence(topic_word, fits, training.corpus.frequency) for fits in runs[1:]
+            recurrence(sought, fits, training.corpus.frequency) for fits in runs[1:]
         )
     q = reliability(vocabulary, recording, windows, parts, training, groups, seed)
     rivals = np.tile(q < settings.fdr, (len(q), 1))

@@ -116,3 +116,14 @@ def test_the_null_rolls_each_unit_through_its_own_observed_windows():
         lags = [lag for lag in range(len(before)) if (np.roll(before, lag) == after).all()]
         assert len(lags) == 1
         assert lags != [0]
+
+
+def test_rows_are_selected_by_their_columns_and_by_any_of_their_tags():
+    tables = table(
+        [0, 1, 2], [1, 2, 3], hit=[True, False, True], tags=["sleep,rem", "wake", "sleep"]
+    )
+    recording = ntm.from_spikes([[1.0]], tables=tables)
+    assert recording.windows("trials", trials="tags=sleep").start.tolist() == [0, 2]
+    assert recording.windows("trials", trials=["hit=true", "tags!=rem"]).start.tolist() == [2]
+    with pytest.raises(ntm.NtmError, match="leaves no row of trials"):
+        recording.windows("trials", trials="tags=run")
