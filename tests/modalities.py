@@ -1,13 +1,13 @@
 """An NWB file with spikes, LFP and calcium on three clocks, and one group that spans them."""
 
 import numpy as np
-from nwb_files import add_electrodes, add_units, new_file, write
-from populations import WIDTH, population
 from pynwb.ecephys import LFP, ElectricalSeries
 from pynwb.ophys import Fluorescence, ImageSegmentation, OpticalChannel
 from scipy.signal import butter, lfilter, sosfiltfilt
 
 from ntm_nwb.simulate.simulation import spike_trains
+from nwb_files import add_electrodes, add_units, new_file, write
+from populations import WIDTH, population
 
 UNITS, CHANNELS, ROIS = range(10), range(3), range(8)  # the members, of 40, 8 and 30
 
@@ -47,7 +47,8 @@ def three_modalities(path, seed=0, windows=3000, planted=True, spikes=True, hole
     green = OpticalChannel(name="green", description="green", emission_lambda=510.0)
     plane = nwb.create_imaging_plane(
         name="plane", optical_channel=green, description="plane",
-        device=nwb.create_device("scope"), excitation_lambda=920.0, indicator="GCaMP", location="V1",
+        device=nwb.create_device("scope"), excitation_lambda=920.0, indicator="GCaMP",
+        location="V1",
     )  # fmt: skip
     ophys, segmentation, fluorescence = (
         nwb.create_processing_module("ophys", "imaging"), ImageSegmentation(), Fluorescence(),

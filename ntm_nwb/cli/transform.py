@@ -9,7 +9,8 @@ from ntm_nwb.workflows.transform import choose_result, transform
 
 
 @with_flags(
-    output_options("<result>_transformed"), flags(Labelling, skip=["where", "baseline", "gain", "column"])
+    output_options("<result>_transformed"),
+    flags(Labelling, skip=["where", "baseline", "gain", "column"]),
 )
 @click.command("transform")
 @click.argument("file", metavar="RESULT.nwb")

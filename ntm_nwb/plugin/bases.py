@@ -26,6 +26,7 @@ class WordEncoder(Plugin):
     """Turns activity into words: events that a downstream neuron could detect."""
 
     reads: ClassVar[str] = "unit"  # or "channel" for LFP, or "roi"
+    once_a_window: ClassVar[bool] = False  # True if counts do not grow with a window's length
     # True if the words only restate how much each unit fires. Statistics then come from the
     # spike counts themselves, which words round off.
     restates_rate: ClassVar[bool] = False

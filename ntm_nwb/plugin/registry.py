@@ -81,6 +81,17 @@ class Registry:
         own = [name for name in cls.model_fields if prefix + name in keywords]
         return cls.parse({name: keywords.pop(prefix + name) for name in own}, prefix)
 
+    def refuse_idle(self, keywords: Mapping[str, Any]) -> None:
+        """Keywords that are left after ``make`` may belong to a plugin that was not chosen."""
+        for entry in self.entries:
+            for name in entry.plugin.model_fields:
+                if (keyword := f"{entry.name}_{name}".replace("-", "_")) in keywords:
+                    option = "--words" if entry.kind == "words" else "--method"
+                    raise NtmError(
+                        f'--{keyword.replace("_", "-")} sets up "{entry.name}", which was not '
+                        f"chosen by name.\nAdd {option} {entry.name}, or leave it out."
+                    )
+
     def restore(self, record: Mapping[str, Any]) -> Any:
         """The plugin that ``describe`` gave this record of."""
         return self.get(record["kind"], record["name"]).plugin.parse(record["parameters"])

@@ -25,3 +25,13 @@ def describe_axis(axis: str, table: Table, rows: np.ndarray) -> xr.Dataset:
         known = numbers[rows] if numbers.dtype != object else np.full(len(rows), np.nan)
         coords[f"{axis}_{name}"] = (axis, known)
     return xr.Dataset(coords=coords)
+
+
+def conditions_on(axis: str, where: Sequence[str], plain: bool) -> list[str]:
+    """Those written for an axis, as ``roi.iscell=1`` is, and if ``plain``, those that name none."""
+    parts = (condition.strip().partition(".") for condition in where)
+    return [
+        rest if head in AXES else head + dot + rest
+        for head, dot, rest in parts
+        if head == axis or (plain and head not in AXES)
+    ]

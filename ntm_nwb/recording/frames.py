@@ -8,10 +8,11 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 from dask.delayed import Delayed
+from scipy.ndimage import binary_opening
 
 from ntm_nwb.recording import intervals
 from ntm_nwb.recording.recording import Recording
-from ntm_nwb.recording.signals import Signals, runs_of_samples
+from ntm_nwb.recording.signals import Signals
 from ntm_nwb.recording.spikes import Trains
 from ntm_nwb.recording.tasks import shared
 from ntm_nwb.recording.windows import Windows
@@ -114,10 +115,10 @@ def _derive(
     times, samples = series.times(low, high), series.read(low, high)[:, rows]
     missing = ~np.isfinite(samples)
     spoiled = np.searchsorted(invalid.ravel(), times, side="right") % 2 == 1
+    if series.kind == "channel":  # no living field is flat; that is a dropout, filled in
+        spoiled |= binary_opening(np.r_[False, (samples[1:] == samples[:-1]).all(1)], np.ones(10))
     edges, values = [intervals.NO_TIME], [np.empty((0, len(rows), features.size), np.float32)]
-    for begin, end in runs_of_samples(
-        np.where(missing.all(1) | spoiled, np.nan, times), series.rate
-    ):
+    for begin, end in series.runs(np.where(missing.all(1) | spoiled, np.nan, times)):
         frames = (end - begin) // hop
         if frames < 2:
             continue
@@ -127,7 +128,7 @@ def _derive(
             filled = np.where(holes, np.ma.array(filled, mask=holes).mean(0).filled(0), filled)
         found = features.derive(filled.reshape(frames, hop, -1), series.rate, *features.arguments)
         found[holes.reshape(frames, hop, -1).any(1)] = np.nan
-        borders = np.r_[times[run][::hop], times[run][-1] + 1 / series.rate]
+        borders = np.maximum.accumulate(np.r_[times[run][::hop], times[run][-1] + 1 / series.rate])
         place = low + begin + hop * np.arange(frames)
         own = (place >= first) & (place < first + size)
         edges.append(np.column_stack([borders[:-1], borders[1:]])[own])

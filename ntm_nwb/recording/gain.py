@@ -39,13 +39,39 @@ def gain_weights(blocks: Iterable[tuple[np.ndarray, np.ndarray]], rate: np.ndarr
     root = np.linalg.cholesky(covariance + np.diag(noise)).T
     share = nnls(root, np.linalg.solve(root.T, np.ones(pools)), maxiter=30 * pools)[0]
     share, plain = share / share.sum(), level / level.sum()
-    # Where the plain rate varies hardly more, no group moves it, and it is the less noisy.
-    excess = (plain @ covariance @ plain) / max(share @ covariance @ share, 1e-12)
-    share = plain + (share - plain) * np.clip((excess - 1.1) / 0.2, 0, 1)
-    if _is_shared(covariance, share):
-        per_spike = share / level
-        weights[units] = (per_spike / (per_spike @ share))[pool]
+    # Where the plain rate tells the same story, no group moves it, and it is the less noisy.
+    share = plain + (share - plain) * np.clip(
+        (0.92 - _agreement(covariance, share, plain)) / 0.1, 0, 1
+    )
+    if not _is_shared(covariance, share):
+        # A few units may ignore the gain, and then the mean that varies least has lost it.
+        if not _is_one_broad_factor(covariance, plain):
+            return weights
+        share = plain
+    per_spike = share / level
+    weights[units] = (per_spike / (per_spike @ share))[pool]
     return weights
+
+
+def _is_one_broad_factor(covariance: np.ndarray, share: np.ndarray) -> bool:
+    """Whether one cause explains most of what units share, and three quarters of them follow it."""
+    root = np.sqrt(share)
+    values, vectors = np.linalg.eigh(
+        np.outer(root, root) * (covariance - np.diag(np.diag(covariance)))
+    )
+    coupling = vectors[:, -1] / root
+    broad = np.mean(coupling / (share @ coupling) > 0.25) > 0.75
+    return bool(broad and values[-1] > 4 * values[-2])
+
+
+def _agreement(covariance: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
+    """The squared correlation of two weighted means, were they free of each unit's own noise."""
+    apart = ~np.eye(len(covariance), dtype=bool)
+    between, one, other = (
+        a @ (covariance * apart) @ b / max(a @ apart @ b, 1e-12)
+        for a, b in ((first, second), (first, first), (second, second))
+    )
+    return between**2 / (one * other) if min(one, other) > 0 else 0.0
 
 
 def _is_shared(covariance: np.ndarray, share: np.ndarray) -> bool:

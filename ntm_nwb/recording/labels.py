@@ -58,7 +58,7 @@ def read_label(
         cause = "has one value" if label.share.nnz else "is missing"
         raise NtmError(
             f'label "{spec}" {cause} in all {len(windows):,} windows, so nothing can be tuned to '
-            "it.\nChoose another --label, or --windows in which it varies."
+            "it.\nCheck that it is on the same clock, or choose --windows in which it varies."
         )
     return label
 

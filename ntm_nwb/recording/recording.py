@@ -13,7 +13,7 @@ from dask.delayed import Delayed
 
 from ntm_nwb.errors import NtmError, listing, suggestion
 from ntm_nwb.recording import intervals
-from ntm_nwb.recording.axes import describe_axis
+from ntm_nwb.recording.axes import conditions_on, describe_axis
 from ntm_nwb.recording.segments import Segments
 from ntm_nwb.recording.selection import explain_empty, matches
 from ntm_nwb.recording.signals import Signals
@@ -63,7 +63,11 @@ class Recording:
     def rows(self) -> np.ndarray:
         """The source's rows that are selected."""
         rows = np.arange(self.unit_table.rows) if self.order is None else self.order
-        return _selected(self.unit_table, rows, list(self.where)) if len(rows) else rows
+        return (
+            _selected(self.unit_table, rows, conditions_on("unit", self.where, plain=True))
+            if len(rows)
+            else rows
+        )
 
     @cached_property
     def units(self) -> xr.Dataset:
@@ -77,14 +81,16 @@ class Recording:
         """The series that make up the axis ``channel`` or ``roi``, each with its selected rows."""
         present = [name for name, series in self.signals.items() if series.kind == axis]
         names = [name for name in self.chosen if name in present] or present
-        if len(names) != 1 and not set(names) & set(self.chosen):
+        if not names:
+            raise NtmError(f"{self.name} has no {axis}s.\nGive a source with LFP or ROI traces.")
+        if len(names) > 1 and not set(names) & set(self.chosen):
             option = {"channel": "--lfp", "roi": "--rois"}[axis]
             raise NtmError(
                 f"{self.name} has {len(names)} series of {axis}s: {listing(names)}.\n"
                 f"Choose with {option} NAME, which can be repeated."
             )
-        # Without units, --where selects among channels or ROIs.
-        where = [] if self.unit_table.rows else list(self.where)
+        # Without units, a plain condition selects among channels or ROIs.
+        where = conditions_on(axis, self.where, plain=not self.unit_table.rows)
         found = (self.signals[name] for name in names)
         return [(one, _selected(one.table, np.arange(one.table.rows), where)) for one in found]
 
@@ -121,6 +127,11 @@ class Recording:
                 "time.\nCheck the selection, and that obs_intervals and spike times share a clock."
             )
         return survey
+
+    @property
+    def resolution(self) -> float:
+        """Seconds below which spike times say nothing: a coarse grid, or the step of an array."""
+        return self.source.get("step") or self.survey.grid
 
     @cached_property
     def observed_by_unit(self) -> tuple[list[np.ndarray], np.ndarray]:

@@ -32,13 +32,20 @@ class Signals:
     pixels: Callable[[], np.ndarray] | None = None
 
     @cached_property
-    def rate(self) -> float:
-        """The usual number of samples per second."""
-        steps = np.diff(self.times(0, min(self.samples, 10_000)))
+    def _clock(self) -> tuple[float, float]:
+        """The mean step between samples, and the shortest step that is a gap."""
+        steps = np.diff(self.times(0, min(self.samples, 20_000)))
         if not (steps > 0).any():
             raise NtmError(f'the series "{self.name}" has no rising times.\nChoose another.')
-        usual = np.median(steps[steps > 0])
-        return float(f"{1 / steps[np.abs(steps - usual) <= usual / 2].mean():.5g}")
+        # A coarse clock repeats its times, so its tick is no sampling interval. A dropped frame
+        # or two is no gap.
+        gap = 3.5 * float(np.median(steps[steps > 0]))
+        return float(steps[(steps >= 0) & (steps < gap)].mean()), gap
+
+    @property
+    def rate(self) -> float:
+        """Samples per second."""
+        return float(f"{1 / self._clock[0]:.4g}")
 
     @cached_property
     def observed(self) -> np.ndarray:
@@ -46,16 +53,20 @@ class Signals:
         spans = [intervals.NO_TIME]
         for first in range(0, self.samples, SAMPLES_PER_READ):
             times = self.times(max(first - 1, 0), min(first + SAMPLES_PER_READ, self.samples))
-            begin, end = runs_of_samples(times, self.rate).T
+            known = times[np.isfinite(times)]
+            if (back := np.diff(known) < -self._clock[1]).any():
+                raise NtmError(
+                    f'the clock of the series "{self.name}" restarts after '
+                    f"{known[back.argmax()]:,.1f} s.\nStore its times on the session's clock."
+                )
+            begin, end = self.runs(times).T
             spans.append(np.column_stack([times[begin], times[end - 1] + 1 / self.rate]))
         return intervals.union(np.vstack(spans))
 
-
-def runs_of_samples(times: np.ndarray, rate: float) -> np.ndarray:
-    """[first, last) of each run of samples whose times are known and go on without a gap."""
-    steps = np.diff(times) * rate
-    joined = (steps >= 0) & (steps < 3.5)  # a dropped frame or two is no gap
-    runs = np.column_stack(
-        [np.r_[True, ~joined].nonzero()[0], np.r_[~joined, True].nonzero()[0] + 1]
-    )
-    return runs[np.isfinite(times[runs[:, 0]])]
+    def runs(self, times: np.ndarray) -> np.ndarray:
+        """[first, last) of each run of samples whose ``times`` are known and have no gap."""
+        apart = ~(np.abs(np.diff(times)) < self._clock[1])
+        runs = np.column_stack(
+            [np.r_[True, apart].nonzero()[0], np.r_[apart, True].nonzero()[0] + 1]
+        )
+        return runs[np.isfinite(times[runs[:, 0]])]

@@ -184,6 +184,8 @@ def _infer_observed(survey: Survey, invalid: np.ndarray) -> None:
     # Seconds between spikes of the population, were each pause no longer than a natural one.
     step = (end - begin - (lengths - SHORTEST_GAP).clip(0).sum()) / sum(survey.spikes)
     gaps = pauses[lengths > max(SHORTEST_GAP, MISSED_SPIKES * step)]
+    gaps = intervals.subtract(gaps, invalid) if len(gaps) else gaps
+    gaps = gaps[gaps[:, 1] - gaps[:, 0] > SHORTEST_GAP]  # the rest is the rim of invalid time
     if len(gaps):
         survey.notes.append(
             f"No unit fired for {np.diff(gaps).sum():,.1f} s, in {len(gaps):,} gaps too long for "

@@ -101,13 +101,14 @@ def from_counts(
         trains.append(step * (window + (place + 0.5) / unit[window]))
         observed.append(intervals.union(edges[seen]))
     named = isinstance(array, xr.DataArray) and array.dims[-1] in array.coords
-    return from_spikes(
+    recording = from_spikes(
         trains,
         units={"id": array[array.dims[-1]].values} if named else None,
         tables={ARRAY_TABLE: {"start_time": edges[:, 0], "stop_time": edges[:, 1], **columns}},
         observed=observed,
         name="array",
     )
+    return replace(recording, source={**recording.source, "step": step})
 
 
 def slice_trains(

@@ -53,8 +53,11 @@ def leans_upward(model: Expectation, weights: np.ndarray) -> np.ndarray:
     return moments(model, weights)[2] > -2 * np.sqrt(6 * model.windows) - 0.05 * model.windows
 
 
-def refine(model: Expectation, activation: np.ndarray, upward: np.ndarray, rounds: int) -> Groups:
-    """Expectation-maximisation from a first ``activation`` (window, topic).
+def refine(
+    model: Expectation, activation: np.ndarray, upward: np.ndarray, rounds: np.ndarray
+) -> Groups:
+    """Expectation-maximisation from a first ``activation`` (window, topic), for each topic's
+    number of ``rounds``.
 
     In plain EM, states and weights each confirm the noise that they were drawn from, and a weak
     group stays where it started. As in approximate message passing, that echo is taken out.
@@ -64,9 +67,10 @@ def refine(model: Expectation, activation: np.ndarray, upward: np.ndarray, round
     states = np.where(upward, rare, ~rare).astype(np.float32)
     echo = np.zeros((len(upward), model.columns), np.float32)
     groups, reaction = _fit_groups(model, states, echo, upward)
-    for done in range(rounds):
+    for done in range(rounds.max()):
         # A strong group has nothing to gain, and if it is graded it would drift from its topic.
         weak = (np.linalg.norm(groups.loading, axis=1) < STRONG_SD) | (done < 2)
+        weak &= done < rounds
         if not weak.any():
             break
         fresh = infer_states(model, groups, reaction * min(done, 1))

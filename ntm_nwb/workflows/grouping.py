@@ -13,7 +13,8 @@ from ntm_nwb.stats.vectors import apart, unit_rows
 
 # A copy has these cosines with another topic, of its activation and of its loadings.
 COPY_IN_TIME, COPY_IN_UNITS = 0.85, 0.7
-SAME_STATE = 0.7
+SAME_STATE, PART_OF_STATE = 0.7, 0.45  # correlations of states; the second, with like loadings
+STRAYED = 0.35  # cosine between a topic's words and its refined group
 RARE = 0.1  # of the time
 
 
@@ -34,9 +35,10 @@ def find_groups(
     strength = moments(signals, weights)[1]
     # Of a group and its mirror image, "these fire less the rest of the time", the group stays.
     topic, group = _distinct(signals, weights, strength * np.where(upward, 1, 0.5))
+    allowed = np.full(len(weights), rounds)
     while True:
         filters = apart(weights[topic], np.ones((len(topic), len(topic)), bool))
-        groups = refine(signals, signals.project(filters.T), upward[topic], rounds)
+        groups = refine(signals, signals.project(filters.T), upward[topic], allowed[topic])
         loading = unit_rows(groups.loading)
         mirror = groups.share > np.where((loading**3).sum(1) < 0, 0.35, 0.65)
         # A spare topic can wander onto a group. The topic whose words describe it keeps it.
@@ -45,7 +47,15 @@ def find_groups(
         if len(kept) == len(merged):
             order = np.argsort(-moments(signals, loading)[1], kind="stable")
             return Grouping(groups.take(order), topic[order], np.argsort(order)[group])
-        topic, group = topic[kept], merged[group]
+        # One that strayed far may have been a weak group beside a strong one. It goes back to
+        # where its words put it, and is merged only if it is a copy there too.
+        strayed = (
+            (faithful < STRAYED) & (allowed[topic] > 0) & ~np.isin(np.arange(len(topic)), kept)
+        )
+        if strayed.any():
+            allowed[topic[strayed]] = 0
+        else:
+            topic, group = topic[kept], merged[group]
 
 
 def reconcile(
@@ -104,12 +114,11 @@ def _distinct(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows that repeat no row of more ``merit``, and each row's place among them."""
     series = unit_rows(signals.project(weights.T).T)
-    same = (np.abs(series @ series.T) > COPY_IN_TIME) & (
-        np.abs(weights @ weights.T) > COPY_IN_UNITS
-    )
+    alike = np.abs(weights @ weights.T) > COPY_IN_UNITS
+    same = alike & (np.abs(series @ series.T) > COPY_IN_TIME)
     if states is not None:  # groups that are on at the same times are one, whoever is in them
         when = unit_rows((states - states.mean(0)).T)
-        same |= when @ when.T > SAME_STATE
+        same |= when @ when.T > np.where(alike, PART_OF_STATE, SAME_STATE)
     kept: list[int] = []
     place = np.zeros(len(weights), int)
     for row in np.argsort(-merit, kind="stable").tolist():

@@ -26,8 +26,13 @@ def describe_members(
 
     def clearest(words: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
         found = np.zeros((2, len(z), size), np.float32)
-        for word in np.flatnonzero(words):
+        alone = found[0].copy()
+        for word in sorted(np.flatnonzero(words), key=lambda word: partner[word] >= 0):
             values = np.stack([z[:, signal[word]], signs[:, signal[word]]]) * says[word]
+            if partner[word] < 0:
+                alone[:, origin[word]] = np.maximum(alone[:, origin[word]], np.abs(values[0]))
+            else:  # a pair's word also rises when just one of the two fires more
+                values *= np.abs(values[0]) > alone[:, [origin[word], partner[word]]].max(1)
             for place in {origin[word], partner[word]} - {-1}:
                 clearer = np.abs(values[0]) > np.abs(found[0, :, place])
                 found[:, clearer, place] = values[:, clearer]

@@ -117,13 +117,14 @@ def make_request(recording: Recording, options: Reading, fewest_windows: int = 1
     if len(recording.rows):
         notes += recording.survey.notes
         _check_grid(recording.survey.grid, windows, notes)
-    if not seen.any():
-        span = recording.observed
+    span = recording.observed[[0, -1], [0, 1]] if len(recording.observed) else np.zeros(2)
+    far = seen.mean() < 0.05 and windows.stop.max() - span[0] > 100 * (span[1] - span[0])
+    if far or not seen.any():
         raise NtmError(
-            f"no window lies in observed time: they run from {windows.start[0]:,.1f} to "
-            f"{windows.stop.max():,.1f} s, and the recording from {span[0, 0]:,.1f} to "
-            f"{span[-1, 1]:,.1f} s.\nCheck --delay and --length, and that both are in seconds "
-            "on one clock."
+            f"{'hardly any' if seen.any() else 'no'} window lies in observed time: they run from "
+            f"{windows.start[0]:,.1f} to {windows.stop.max():,.1f} s, and the recording from "
+            f"{span[0]:,.1f} to {span[1]:,.1f} s.\nCheck --delay and --length, and that both are "
+            "in seconds, not milliseconds or samples, and on one clock."
         )
     if not seen.all():
         notes.append(f"Windows left out because nothing was observed in them: {(~seen).sum():,}.")

@@ -18,6 +18,7 @@ from ntm_nwb.stats.groups import infer_states
 from ntm_nwb.stats.membership import membership
 from ntm_nwb.stats.vectors import apart
 from ntm_nwb.workflows.activation import activate, has_own_activation, stored_model
+from ntm_nwb.workflows.coverage import check_coverage
 from ntm_nwb.workflows.glossary import annotate
 from ntm_nwb.workflows.grouping import find_groups, reconcile
 from ntm_nwb.workflows.label_tests import describe_activity
@@ -62,24 +63,15 @@ def topics(source: Any, **options: Any) -> xr.Dataset:
     recording = open_source(source, options)
     model = registry().make("topics", options.get("method", DEFAULT_METHOD), options)
     encoders = make_encoders(recording, options, model.default_words)
+    registry().refuse_idle(options)
     settings = TopicOptions.parse(options)
     with cluster(settings.scheduler):
         request = make_request(recording, settings, FEWEST_WINDOWS)
+        check_coverage(request, encoders)
         axes = {encoder.reads for encoder in encoders}
         if sum(request.recording.axis(axis).sizes[axis] for axis in axes) < 2:
             raise NtmError("topics need two units or more, and one is selected.\nWiden --where.")
-        if "roi" in axes:
-            request.notes.extend(_rejected_rois(request))
         return annotate(_analyse(request, settings, encoders, model))
-
-
-def _rejected_rois(request: Request) -> list[str]:
-    return [
-        f"ROIs of {series.name} that Suite2p does not count as cells: {count:,}. Without units in "
-        "the source, --where iscell=1 leaves them out."
-        for series, rows in request.recording.columns("roi")
-        if "iscell" in series.table and (count := int((series.table["iscell"][rows] == 0).sum()))
-    ]
 
 
 def _analyse(

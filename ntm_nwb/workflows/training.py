@@ -68,7 +68,7 @@ def gather(
         if not any(block.nnz for block in blocks):
             raise NtmError(
                 "no word occurs in any window: nothing is active, or nothing changes.\n"
-                "Try a wider --bin, other --words or other units."
+                "Try a wider --bin, other --words or their options, or other units."
             )
         weight = balance(blocks, words["word_encoder"].values)
         weigh(blocks, weight)

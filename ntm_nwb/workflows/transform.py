@@ -11,11 +11,14 @@ import xarray as xr
 
 from ntm_nwb import store
 from ntm_nwb.errors import NtmError, listing, suggestion
+from ntm_nwb.plugin.bases import WordEncoder
 from ntm_nwb.plugin.registry import registry
+from ntm_nwb.recording.axes import AXES, conditions_on
 from ntm_nwb.recording.expectation import Expectation
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tasks import cluster, stage
 from ntm_nwb.workflows.activation import activate, stored_rates, stored_state
+from ntm_nwb.workflows.coverage import check_coverage
 from ntm_nwb.workflows.glossary import annotate
 from ntm_nwb.workflows.label_tests import describe_activity
 from ntm_nwb.workflows.request import Labelling, Request, make_request, open_source
@@ -85,7 +88,9 @@ def _same_units(result: xr.Dataset, recording: Recording) -> Recording:
                 f"unit ids repeat in {recording.name}, so the topics' units cannot be told apart."
                 "\nGive a source with the same units table."
             )
-    where = json.loads(result.attrs["provenance"])["options"]["where"] if not len(rows) else ()
+    where = json.loads(result.attrs["provenance"])["options"]["where"]
+    if len(rows):  # units are matched by id, so only conditions on channels and ROIs remain
+        where = [f"{axis}.{one}" for axis in AXES[1:] for one in conditions_on(axis, where, False)]
     matched = replace(recording, where=tuple(where), order=rows)
     for axis in {"channel", "roi"} & set(result.dims):
         present = [name for name, series in matched.signals.items() if series.kind == axis]
@@ -102,6 +107,14 @@ def _same_units(result: xr.Dataset, recording: Recording) -> Recording:
     return matched
 
 
+def _check_width(encoders: list[WordEncoder], fitted: float, width: float) -> None:
+    if any(encoder.once_a_window for encoder in encoders) and abs(width / fitted - 1) > 0.1:
+        raise NtmError(
+            f"these topics have words that occur at most once in a window of {fitted:g} s, so "
+            f"they do not carry over to windows of {width:g} s.\nUse --bin {fitted:g}."
+        )
+
+
 def _apply(result: xr.Dataset, stored: dict, request: Request, settings: Labelling) -> xr.Dataset:
     recording, windows = request.recording, request.windows
     with stage("Applying topics"):
@@ -109,6 +122,8 @@ def _apply(result: xr.Dataset, stored: dict, request: Request, settings: Labelli
         # Activations from spike counts need no plugin, so they outlive the one that found them.
         if stored["needs_plugins"]:
             *encoders, model = (registry().restore(record) for record in stored["plugins"])
+            check_coverage(request, encoders)
+            _check_width(encoders, stored["time_scales"]["window"], windows.width)
             states = [stored_state(result, place) for place in range(len(encoders))]
             vocabulary = Vocabulary(encoders, states)
         source = vocabulary.signals(recording, windows) if model else recording.tally(windows)

@@ -11,6 +11,7 @@ from ntm_nwb.plugin.bases import WordEncoder
 from ntm_nwb.plugin.registry import registry
 from ntm_nwb.recording.options import Several
 from ntm_nwb.recording.recording import Recording
+from ntm_nwb.workflows.coverage import check_coverage
 from ntm_nwb.workflows.request import Reading, make_request, open_source
 from ntm_nwb.workflows.vocabulary import Vocabulary
 
@@ -31,6 +32,7 @@ def words(source: Any, **options: Any) -> xr.DataArray:
     recording = open_source(source, options)
     encoders = make_encoders(recording, options)
     request = make_request(recording, WordOptions.parse(options))
+    check_coverage(request, encoders)
     vocabulary = Vocabulary.fit(encoders, request.recording, request.windows)
     return vocabulary.encode(request.recording, request.windows).astype(np.int32)
 
@@ -50,7 +52,8 @@ def make_encoders(
             needs = {"unit": "sorted units", "channel": "LFP", "roi": "ROI traces"}[encoder.reads]
             raise NtmError(
                 f"--words {word} needs {needs}, and {recording.name} has none.\n"
-                f"Use --words {' or '.join(usual)}."
+                f"Use --words {' or '.join(usual)}"
+                + (", or add a recording with --lfp FOLDER." if encoder.reads == "channel" else ".")
             )
     for encoder in encoders:
         recording.axis(encoder.reads)  # several series, and none chosen?

@@ -9,6 +9,7 @@ import xarray as xr
 from pydantic import Field
 
 import ntm_nwb as ntm
+from ntm_words.timing import require_resolution
 
 FLANK = 10  # times the limit: the lags that tell how many coincidences chance gives
 FEWEST_PAIRS = 8  # kept even without evidence, so that "nothing here" is a result and no error
@@ -26,15 +27,9 @@ class SynchronyWords(ntm.WordEncoder):
     """The most pairs to keep. By default, twice the number of units."""
 
     def fit(self, recording: ntm.Recording, windows: ntm.Windows) -> xr.Dataset:
-        units, grid = len(recording.rows), recording.survey.grid
-        if grid > 0.6 * self.seconds or units < 2:
-            cause = (
-                f"spike times lie on a grid of {grid * 1000:g} ms" if grid else "there is one unit"
-            )
-            raise ntm.NtmError(
-                f"synchrony within {self.seconds * 1000:g} ms cannot be seen: {cause}.\n"
-                "Leave out --words synchrony, or raise --synchrony-seconds to twice the grid."
-            )
+        require_resolution(recording, 0.6 * self.seconds, "synchrony")
+        if (units := len(recording.rows)) < 2:
+            raise ntm.NtmError("synchrony needs two units, and one is selected.\nWiden --where.")
         most = min(self.pairs or 2 * units, units * (units - 1) // 2)
         blocks = [
             (place.start, dask.delayed(_merged)(trains))

@@ -14,12 +14,15 @@ FEWEST_UNITS = 8  # that get a word for silence, however quiet they are
 class OnsetWords(ntm.WordEncoder):
     """One word for each unit that fires right at the start of a window, such as a stimulus."""
 
+    once_a_window = True
+
     seconds: float = Field(0.05, gt=0)
     """How soon after the start of the window the unit must fire."""
 
     def encode(
         self, state: xr.Dataset, recording: ntm.Recording, windows: ntm.Windows
     ) -> xr.DataArray:
+        require_resolution(recording, self.seconds, "onset")
         early = np.column_stack(
             [windows.start, np.minimum(windows.start + self.seconds, windows.stop)]
         )
@@ -28,6 +31,8 @@ class OnsetWords(ntm.WordEncoder):
 
 class SilenceWords(ntm.WordEncoder):
     """One word for each unit that does not fire at all in a window, although it usually does."""
+
+    once_a_window = True
 
     def fit(self, recording: ntm.Recording, windows: ntm.Windows) -> xr.Dataset:
         counts = recording.counts(windows)
@@ -52,6 +57,7 @@ class BurstWords(ntm.WordEncoder):
     def encode(
         self, state: xr.Dataset, recording: ntm.Recording, windows: ntm.Windows
     ) -> xr.DataArray:
+        require_resolution(recording, self.seconds, "burst")
         return ntm.as_words(ntm.event_counts(recording, windows, self._first_spikes), "bursts")
 
     def _first_spikes(self, unit: int, times: np.ndarray, intervals: np.ndarray) -> np.ndarray:
@@ -73,6 +79,14 @@ class IntervalWords(ntm.WordEncoder):
     ) -> xr.DataArray:
         detect = partial(_middles, self.times / state["mean"].values.clip(1e-9))
         return ntm.as_words(ntm.event_counts(recording, windows, detect), "pauses", sign=-1)
+
+
+def require_resolution(recording: ntm.Recording, seconds: float, words: str) -> None:
+    if (grid := recording.resolution) > 1.01 * seconds:
+        raise ntm.NtmError(
+            f"spike times lie on a grid of {grid * 1000:g} ms, too coarse for these {words} words."
+            f"\nLeave out --words {words}, or raise --{words}-seconds."
+        )
 
 
 def _middles(limits: np.ndarray, unit: int, times: np.ndarray, intervals: np.ndarray) -> np.ndarray:

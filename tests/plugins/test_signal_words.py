@@ -1,3 +1,6 @@
+import shutil
+
+import h5py
 import numpy as np
 import pytest
 
@@ -71,3 +74,47 @@ def test_independent_signals_with_gaps_and_unequal_rates_make_no_topic(tmp_path,
         path = tmp_path / f"{seed}.nwb"
         three_modalities(path, seed, 1500, planted=False, hole=(40, 65.3))
         assert not ntm.topics(path, **{"words": ALL, "runs": 2, **options}).reliable.any()
+
+
+def edited(spanning, tmp_path, name, change):
+    path = shutil.copy(spanning[0], tmp_path / "edited.nwb")
+    with h5py.File(path, "r+") as file:
+        dataset = file["processing/ecephys/LFP/lfp"][name]
+        dataset[...] = change(dataset[...])
+    return path
+
+
+def test_timestamps_on_a_coarse_clock_give_the_same_band(spanning, tmp_path):
+    path = edited(spanning, tmp_path, "timestamps", lambda times: times.round(2))
+    result = ntm.topics(path, words="lfp", runs=2)
+    assert result.channel_membership[0].max("channel").idxmax("band") == "gamma"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda times: times % 100, "restarts after 100"),
+        (lambda times: times + 5000, "covers 0 of the 3,000 windows"),
+        (lambda times: times * 1000, "may be milliseconds"),
+    ],
+)
+def test_a_series_on_a_wrong_clock_is_named(spanning, tmp_path, change, message):
+    with pytest.raises(ntm.NtmError, match=message):
+        ntm.topics(edited(spanning, tmp_path, "timestamps", change), words=ALL)
+
+
+def test_dropouts_filled_with_zeros_are_no_topic(spanning, tmp_path):
+    def dropouts(data):
+        noise = np.random.default_rng(0).normal(size=data.shape)
+        return noise * (np.arange(len(data)) % 12_000 > 1800)[:, None]
+
+    path = edited(spanning, tmp_path, "data", dropouts)
+    assert not ntm.topics(path, words="lfp", runs=2).reliable.any()
+
+
+def test_channels_are_selected_by_a_prefix(spanning):
+    result = ntm.topics(spanning[0], words=ALL, where=["channel.region=DG", "id<30"], runs=1)
+    assert (result.channel.values.tolist(), result.sizes["unit"]) == ([4, 5, 6, 7], 30)
+    assert ntm.transform(result, spanning[0]).activation.equals(result.activation)
+    with pytest.raises(ntm.NtmError, match=r"channel\.id<4"):
+        ntm.topics(spanning[0], words="lfp", where="id<4")

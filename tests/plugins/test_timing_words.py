@@ -68,3 +68,19 @@ def test_synchrony_finds_a_group_whose_rates_do_not_change():
     )
     assert result.reliable[0]
     assert np.flatnonzero(result.member[0]).tolist() == list(range(6))
+
+
+def test_a_unit_is_no_member_for_pairing_with_one_by_chance(three_groups, three_topics):
+    result = ntm.topics(three_groups.recording, words=["rate", "synchrony"], runs=2)
+    members = [np.count_nonzero(one.member[one.reliable]) for one in (result, three_topics)]
+    assert members[0] <= members[1] + 1
+
+
+def test_words_that_cannot_work_are_refused(three_groups):
+    with pytest.raises(ntm.NtmError, match="grid of 100 ms"):
+        ntm.topics(three_groups.recording.counts().values, words="onset")
+    with pytest.raises(ntm.NtmError, match="Add --words burst"):
+        ntm.topics(three_groups.recording, burst_seconds=0.02)
+    result = ntm.topics(three_groups.recording, words="silence", runs=1)
+    with pytest.raises(ntm.NtmError, match="do not carry over"):
+        ntm.transform(result, three_groups.recording, bin=0.5)

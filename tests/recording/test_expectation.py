@@ -33,3 +33,11 @@ def test_groups_that_fill_the_population_are_no_gain():
     states = rng.random((3000, 2)) < 0.2
     rates, _ = residuals(rng, population(rng, 60, states, [range(30), range(30, 60)]))
     assert not rates.coupling.any()
+
+
+def test_a_gain_that_some_units_ignore_is_still_taken_out():
+    rng = np.random.default_rng(3)
+    coupling = rng.uniform(0, 2, 150)
+    expected = population(rng, 150, np.empty((4000, 0)), [])
+    rates, _ = residuals(rng, expected * np.exp(0.3 * rng.normal(size=(4000, 1)) * coupling))
+    assert np.corrcoef(rates.coupling, coupling)[0, 1] > 0.9

@@ -122,3 +122,14 @@ def test_a_response_of_the_whole_population_is_reported():
     kept = ntm.topics(source, gain=False, **options)
     assert kept.reliable[0]
     assert kept.tuning_on_q[0] < 0.05
+
+
+def test_weak_groups_survive_beside_a_strong_graded_factor():
+    rng = np.random.default_rng(3)
+    groups = [rng.choice(150, 18, replace=False) for _ in range(6)]
+    expected = population(rng, 150, rng.random((5000, 6)) < 0.06, groups, boost=1.3)
+    coupling = np.maximum(rng.uniform(-1.5, 2, 150), 0)
+    result = ntm.topics(
+        recording(rng, expected * np.exp(0.4 * rng.normal(size=(5000, 1)) * coupling)), runs=4
+    )
+    assert matched(result, groups)[1].mean() > 0.8
