@@ -20,7 +20,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from dandi_server import serve
 from nwb_files import with_raw_data
 
-UNITS, SPIKES, SECONDS, BIN, REPEATS = 1000, 10_000, 1000, 0.1, 3
+UNITS, SPIKES, SECONDS, BIN, REPEATS = 1000, 10_000, 1000, 0.1, 9
 
 
 def ours(path: Path) -> np.ndarray:

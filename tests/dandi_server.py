@@ -116,6 +116,7 @@ def serve(files):
     archive, servers = Archive(files), []
     for host, base in (("api", "/api"), ("store", "")):
         server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        server.handle_error = lambda request, client: None  # clients hang up on purpose
         server.archive, server.host = archive, host
         setattr(archive, host, f"http://127.0.0.1:{server.server_port}{base}")
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -52,7 +52,7 @@ def scan(times: np.ndarray) -> tuple[bool, int, float]:
     return not odd, repeats, pause
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True)  # too short to be worth handing the GIL over
 def usual_interval(times: np.ndarray) -> float:
     """The median interval between distinct sorted times; NaN if there are too few to tell."""
     steps = np.diff(times)

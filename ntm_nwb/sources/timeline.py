@@ -62,10 +62,10 @@ class Timeline:
         first, last = span
         scaled = self.place(sheet, own / 1e3)[known]
         margin = 0.1 * (last - first)
-        if ((scaled > first - margin) & (scaled < last + margin)).mean() > 0.5 and np.ptp(
-            times
-        ) > last - first:
+        if ((scaled > first - margin) & (scaled < last + margin)).mean() > 0.5:
             cause = "they look like milliseconds"
+            if np.ptp(times) <= last - first:
+                cause += ", or are on another clock (see --sync)"
         elif np.ptp(times) > 10 * (last - first):
             cause = "they look like samples or microseconds"
         else:

@@ -12,11 +12,15 @@ from ntm_nwb.recording.signals import Signals
 from ntm_nwb.recording.windows import Windows
 from ntm_nwb.workflows.request import Request
 
+FEWEST_COMMON = 200  # windows
 SLOWEST = {"channel": 10.0, "roi": 0.2}  # Hz, below which times cannot be seconds
 
 
-def check_coverage(request: Request, encoders: Sequence[WordEncoder]) -> None:
-    """Refuse what cannot give a result, and add to the request's notes what a user should know."""
+def check_coverage(request: Request, encoders: Sequence[WordEncoder]) -> np.ndarray:
+    """Refuse what cannot give a result, and add to the request's notes what a user should know.
+
+    Gives the windows to fit on. Those that lack a series would make a second topic of the others.
+    """
     recording, axes = request.recording, dict.fromkeys(encoder.reads for encoder in encoders)
     plain = conditions_on("unit", recording.where, plain=True)
     if plain and len(recording.rows) and "unit" not in axes:
@@ -24,19 +28,33 @@ def check_coverage(request: Request, encoders: Sequence[WordEncoder]) -> None:
             f'--where "{plain[0]}" selects units, and these words are not about units.\n'
             f'Write --where "{next(iter(axes))}.{plain[0]}".'
         )
+    windows, common = request.windows, np.ones(len(request.windows), bool)
     for axis in (axis for axis in axes if axis != "unit"):
         for series, rows in recording.columns(axis):
-            request.notes.extend(_series_notes(series, rows, request.windows))
+            _check_rate(series)
+            seen = (
+                intervals.covered(windows.edges, series.observed)
+                > 0.9 * np.diff(windows.edges).ravel()
+            )
+            request.notes.extend(_series_notes(series, rows, windows, seen))
+            common &= seen
+    if common.mean() > 0.95 or common.sum() < max(FEWEST_COMMON, 0.05 * len(common)):
+        return np.ones_like(common)
+    return common
 
 
-def _series_notes(series: Signals, rows: np.ndarray, windows: Windows) -> Iterator[str]:
+def _check_rate(series: Signals) -> None:
     if series.rate < SLOWEST[series.kind]:
         raise NtmError(
             f'by its timestamps, the series "{series.name}" is sampled at {series.rate:g} Hz; they '
             "may be milliseconds.\nStore them in seconds."
         )
+
+
+def _series_notes(
+    series: Signals, rows: np.ndarray, windows: Windows, seen: np.ndarray
+) -> Iterator[str]:
     spans = series.observed
-    seen = intervals.covered(windows.edges, spans) > 0.9 * (windows.stop - windows.start)
     if seen.mean() < 0.05:
         raise NtmError(
             f'the series "{series.name}" covers {seen.sum():,} of the {len(windows):,} windows: it '

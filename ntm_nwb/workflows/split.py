@@ -19,7 +19,15 @@ class Split(NamedTuple):
     stretch: int  # windows, too few for drift to show
 
 
-def split(windows: Windows, rng: np.random.Generator) -> Split:
+def split(windows: Windows, usable: np.ndarray, rng: np.random.Generator) -> Split:
+    """Windows that are not ``usable`` are in neither part."""
+    part = _split(windows.take(usable), rng)
+    nearest = (np.cumsum(usable) - 1).clip(0)
+    held_out, training = part.held_out[nearest] & usable, part.training[nearest] & usable
+    return Split(part.block[nearest], held_out, training, part.stretch)
+
+
+def _split(windows: Windows, rng: np.random.Generator) -> Split:
     """Hold out one block at random from every five in a row, so both parts span the recording."""
     longest = max(BLOCK_SECONDS / windows.spacing, 20)
     size = max(np.clip(len(windows) / 50, 4, longest), 4 * windows.width / windows.spacing)

@@ -67,18 +67,26 @@ def topics(source: Any, **options: Any) -> xr.Dataset:
     settings = TopicOptions.parse(options)
     with cluster(settings.scheduler):
         request = make_request(recording, settings, FEWEST_WINDOWS)
-        check_coverage(request, encoders)
+        usable = check_coverage(request, encoders)
+        if not usable.all():
+            request.notes.append(
+                f"Topics are fitted on the {usable.sum():,} windows that have every series."
+            )
         axes = {encoder.reads for encoder in encoders}
         if sum(request.recording.axis(axis).sizes[axis] for axis in axes) < 2:
             raise NtmError("topics need two units or more, and one is selected.\nWiden --where.")
-        return annotate(_analyse(request, settings, encoders, model))
+        return annotate(_analyse(request, settings, encoders, model, usable))
 
 
 def _analyse(
-    request: Request, settings: TopicOptions, encoders: list[WordEncoder], model: TopicModel
+    request: Request,
+    settings: TopicOptions,
+    encoders: list[WordEncoder],
+    model: TopicModel,
+    usable: np.ndarray,
 ) -> xr.Dataset:
     recording, windows, seed = request.recording, request.windows, settings.seed
-    parts = split(windows, generator(seed, "split"))
+    parts = split(windows, usable, generator(seed, "split"))
     train = windows.take(parts.training)
     with stage("Making words"):
         vocabulary = Vocabulary.fit(encoders, recording, train)

@@ -76,6 +76,14 @@ def test_independent_signals_with_gaps_and_unequal_rates_make_no_topic(tmp_path,
         assert not ntm.topics(path, **{"words": ALL, "runs": 2, **options}).reliable.any()
 
 
+def test_series_that_cover_half_the_spikes_give_no_second_topic(tmp_path):
+    three_modalities(tmp_path / "a.nwb", hole=(70, 220))
+    result = ntm.topics(tmp_path / "a.nwb", words=ALL, runs=2)
+    assert result.reliable.sum() == 1
+    assert not result.held_out[705:2195].any()
+    assert result.activation[705:2195, 0].std() > 0.5
+
+
 def edited(spanning, tmp_path, name, change):
     path = shutil.copy(spanning[0], tmp_path / "edited.nwb")
     with h5py.File(path, "r+") as file:
