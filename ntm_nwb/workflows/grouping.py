@@ -15,6 +15,7 @@ from ntm_nwb.stats.vectors import apart, unit_rows
 COPY_IN_TIME, COPY_IN_UNITS = 0.85, 0.7
 SAME_STATE, PART_OF_STATE = 0.7, 0.45  # correlations of states; the second, with like loadings
 STRAYED = 0.35  # cosine between a topic's words and its refined group
+FEW_LOST = 6
 RARE = 0.1  # of the time
 
 
@@ -29,8 +30,17 @@ class Grouping(NamedTuple):
 def find_groups(
     corpus: Corpus, signals: Expectation, topic_word: np.ndarray, rounds: int
 ) -> Grouping:
-    """Copies would each explain the other away, so they are merged before every refinement."""
+    """Refine topics as groups. A strong graded factor can draw one weak group after another onto
+    itself; if many topics were lost, they are refined again with a way back."""
     weights = _signal_weights(corpus, topic_word, signals.columns)
+    grouping = _merged(signals, weights, rounds, way_back=False)
+    if len(weights) - len(grouping.topic) >= max(FEW_LOST, 0.4 * len(weights)):
+        grouping = _merged(signals, weights, rounds, way_back=True)
+    return grouping
+
+
+def _merged(signals: Expectation, weights: np.ndarray, rounds: int, way_back: bool) -> Grouping:
+    """Copies would each explain the other away, so they are merged before every refinement."""
     upward = leans_upward(signals, weights)
     strength = moments(signals, weights)[1]
     # Of a group and its mirror image, "these fire less the rest of the time", the group stays.
@@ -47,12 +57,11 @@ def find_groups(
         if len(kept) == len(merged):
             order = np.argsort(-moments(signals, loading)[1], kind="stable")
             return Grouping(groups.take(order), topic[order], np.argsort(order)[group])
-        # One that strayed far may have been a weak group beside a strong one. It goes back to
-        # where its words put it, and is merged only if it is a copy there too.
+        # One that strayed goes back to where its words put it, and is judged again there.
         strayed = (
             (faithful < STRAYED) & (allowed[topic] > 0) & ~np.isin(np.arange(len(topic)), kept)
         )
-        if strayed.any():
+        if way_back and strayed.any():
             allowed[topic[strayed]] = 0
         else:
             topic, group = topic[kept], merged[group]

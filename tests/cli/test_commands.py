@@ -125,6 +125,7 @@ def test_what_inspect_suggests_runs():
 
 def test_the_demo_recovers_what_it_planted():
     assert "recovered 11 of 11" in run("demo").stdout.replace("all 11", "11 of 11")
+    assert ntm.load("ntm-demo/demo.ntm.nwb")["topics"].reliable.sum() == 11
     assert Path("ntm-demo/demo.ntm.html").exists()
     assert "--overwrite" in run("demo").stderr
 
