@@ -56,7 +56,9 @@ def tuning_tests(series: np.ndarray, share: sparse.csr_array, seed: list[int]) -
     return dask.delayed(_tests)(_statistics(series, by_value), nulls, variance)
 
 
-def member_series(plain: Expectation, member: np.ndarray, share: sparse.csr_array) -> np.ndarray:
+def member_series(
+    plain: Expectation, member: np.ndarray, share: sparse.csr_array, trim: float = 1 / 3
+) -> np.ndarray:
     """Each topic's members, less their most tuned third: their sum, and the most tuned one left.
 
     An activation can inherit tuning from another group, through units that the two share or
@@ -74,7 +76,7 @@ def member_series(plain: Expectation, member: np.ndarray, share: sparse.csr_arra
     weights = np.zeros((2, *member.shape), np.float32)
     for topic, signs in enumerate(member):
         units = np.flatnonzero(signs)
-        kept = units[np.argsort(strength[units])][: len(units) - len(units) // 3]
+        kept = units[np.argsort(strength[units])][: len(units) - int(len(units) * trim)]
         weights[0, topic, kept], weights[1, topic, kept[-1:]] = signs[kept], 1
     return np.stack(np.hsplit(plain.project(weights.reshape(-1, plain.columns).T), 2))
 

@@ -49,7 +49,7 @@ def _describe_labels(
     """The result with the variables of each label. Fields are mapped only given the ``words``."""
     axis = partial(_axis, {*map(str, result.variables), *map(str, result.dims)})
     activation = result["activation"].values
-    plain, gain = signals.without_gain(), Expectation(signals.tally, signals.rates, None).gain
+    plain = signals.without_gain()
     for label in request.labels:
         with stage(f"Testing {label.name}"):
             series = [
@@ -61,7 +61,7 @@ def _describe_labels(
             seed = entropy(settings.seed, label.name)
             tests = tuning_tests(np.hstack(series), label.share, seed).compute()
             if signals.rates.gain_weight.any():
-                request.notes.extend(_gain_notes(gain, label, seed, settings.fdr))
+                request.notes.extend(_gain_notes(signals, label, seed, settings.fdr))
             topics = activation.shape[1]
             own, summed, single = tests.p[: 3 * topics].reshape(3, topics)
             theirs = (2 * np.minimum(summed, single)).clip(max=1)
@@ -77,15 +77,18 @@ def _describe_labels(
     return result
 
 
-def _gain_notes(gain: np.ndarray, label: Label, seed: list[int], fdr: float) -> list[str]:
+def _gain_notes(signals: Expectation, label: Label, seed: list[int], fdr: float) -> list[str]:
     """A response of the whole population is in no topic, and must not go unmentioned."""
-    p, _, _, explained = (
-        value[0] for value in tuning_tests(gain[:, None], label.share, seed).compute()
-    )
+    gain = Expectation(signals.tally, signals.rates, None).gain
+    # Tuned groups move the gain a little too, so even the least tuned units must follow.
+    everyone = (signals.rates.coupling > 0)[None].astype(np.int8)
+    least = member_series(signals.without_gain(), everyone, label.share, trim=0.75)[0]
+    tests = tuning_tests(np.column_stack([gain, least]), label.share, seed).compute()
     return [
-        f"The population as a whole follows {label.name}, which explains {explained:.0%} of its "
-        f"gain (p = {p:.1g}). The gain is taken out of the topics; --no-gain keeps it in."
-    ] * bool(p < fdr / 5 and explained > 0.05)
+        f"The population as a whole follows {label.name}, which explains {tests.explained[0]:.0%} "
+        f"of its gain (p = {tests.p.max():.1g}). The gain is taken out of the topics; --no-gain "
+        "keeps it in."
+    ] * bool(tests.p.max() < fdr / 5)
 
 
 def _curves(result: xr.Dataset, label: Label, axis: Callable[[Scale], xr.Variable]) -> xr.Dataset:

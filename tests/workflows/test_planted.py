@@ -20,6 +20,7 @@ def test_the_papers_experiment(experiment, where):
     result = ntm.topics(experiment.recording, **options)
     found = simulate.compare(experiment.truth, result)
     assert found.planted_recovered.all()
+    assert "as a whole" not in result.provenance
     assert result.tuning_x_y.dims == ("topic", "x", "y")
     assert (abs(result.order_similarity - result.stability)[result.reliable] < 0.1).all()
     assert (result.frequency_r2[result.reliable] < 0.3).all()
