@@ -10,14 +10,14 @@ from typing import Any
 import click
 import xarray as xr
 
-from ntm_nwb import report, sources, store
+from ntm_nwb import report, store
 from ntm_nwb.cli.terminal import progress_bars, say, show_table
 from ntm_nwb.errors import NtmError
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tasks import stage
-from ntm_nwb.sources.opening import Opening
 from ntm_nwb.store.atomic import writable
 from ntm_nwb.store.source import APART
+from ntm_nwb.workflows.request import open_source
 
 MOST_ROWS = 20
 
@@ -105,8 +105,7 @@ def open_with_destination(
         # Before opening, which for an address would be work.
         store.check_target(typed[0], name, overwrite=overwrite, into=True)
         path = Path(typed[0]).expanduser()
-    opening = {key: options.pop(key) for key in options.keys() & Opening.model_fields}
-    recording = sources.open(typed[0] if len(typed) == 1 else list(typed), **opening)
+    recording = open_source(typed[0] if len(typed) == 1 else list(typed), options)
     destination = Destination(path or _default_path(recording), name, overwrite, into)
     destination.check(recording)
     return recording, destination

@@ -161,8 +161,7 @@ def _count(
         times = frames[frame, 0] + inside * (frames[frame, 1] - frames[frame, 0])
         known = ~np.isnan(values)
         if (key := np.packbits(known).tobytes()) not in whole:
-            seen = intervals.covered(edges, intervals.union(frames[known]))
-            whole[key] = seen > 0.9 * (edges[:, 1] - edges[:, 0])
+            whole[key] = intervals.sampled(edges, intervals.union(frames[known]))
         counts[:, column] = np.where(
             whole[key], Trains([np.sort(times)]).count(edges)[:, 0], np.nan
         )

@@ -50,6 +50,11 @@ def covered(windows: np.ndarray, intervals: np.ndarray) -> np.ndarray:
     return np.bincount(rows, common[:, 1] - common[:, 0], minlength=len(windows))
 
 
+def sampled(windows: np.ndarray, intervals: np.ndarray) -> np.ndarray:
+    """Whether the intervals cover nearly all of each window, as the words of a signal require."""
+    return covered(windows, intervals) > 0.9 * (windows[:, 1] - windows[:, 0])
+
+
 def runs(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For consecutive runs of these lengths: each element's run, and its place in that run."""
     run = np.repeat(np.arange(len(lengths)), lengths)

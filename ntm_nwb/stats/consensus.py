@@ -7,6 +7,8 @@ from threadpoolctl import threadpool_limits
 
 from ntm_nwb.stats.vectors import unit_rows
 
+TOP_WORDS = 10
+
 
 def consensus(runs: np.ndarray, frequency: np.ndarray) -> np.ndarray:
     """Topics (topic, word) from ``runs`` (run, topic, word), each weighted by how typical it is."""
@@ -35,6 +37,11 @@ def recurrence(topic_word: np.ndarray, runs: np.ndarray, frequency: np.ndarray) 
     topics = np.array([_directions(row, frequency) for row in topic_word])
     alike = _directions(_oriented(runs), frequency) @ topics.T
     return alike.max(1).mean(0).clip(0, 1)
+
+
+def top_words(topic_word: np.ndarray) -> np.ndarray:
+    """The places (topic, rank) of each topic's heaviest words."""
+    return np.argsort(-np.abs(topic_word), axis=1, kind="stable")[:, :TOP_WORDS]
 
 
 def excess(topic_word: np.ndarray, frequency: np.ndarray) -> np.ndarray:

@@ -32,10 +32,7 @@ def check_coverage(request: Request, encoders: Sequence[WordEncoder]) -> np.ndar
     for axis in (axis for axis in axes if axis != "unit"):
         for series, rows in recording.columns(axis):
             _check_rate(series)
-            seen = (
-                intervals.covered(windows.edges, series.observed)
-                > 0.9 * np.diff(windows.edges).ravel()
-            )
+            seen = intervals.sampled(windows.edges, series.observed)
             request.notes.extend(_series_notes(series, rows, windows, seen))
             common &= seen
     if common.mean() > 0.95 or common.sum() < max(FEWEST_COMMON, 0.05 * len(common)):

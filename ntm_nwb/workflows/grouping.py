@@ -7,7 +7,7 @@ import numpy as np
 from ntm_nwb.plugin.corpus import Corpus
 from ntm_nwb.recording.expectation import Expectation
 from ntm_nwb.stats.coactivation import moments
-from ntm_nwb.stats.consensus import excess
+from ntm_nwb.stats.consensus import excess, top_words
 from ntm_nwb.stats.groups import Groups, infer_states, leans_upward, refine
 from ntm_nwb.stats.vectors import apart, unit_rows
 
@@ -78,7 +78,7 @@ def reconcile(
     topics, the same as the runs should be searched for them, and the groups.
     """
     groups, topic = grouping.groups, grouping.topic
-    top = np.argsort(-np.abs(topic_word[topic]), axis=1, kind="stable")[:, :10]
+    top = top_words(topic_word[topic])
     heavy = np.take_along_axis(topic_word[topic], top, axis=1)
 
     def described(loading: np.ndarray) -> np.ndarray:

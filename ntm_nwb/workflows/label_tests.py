@@ -50,6 +50,8 @@ def _describe_labels(
     axis = partial(_axis, {*map(str, result.variables), *map(str, result.dims)})
     activation = result["activation"].values
     plain = signals.without_gain()
+    has_gain = request.labels and signals.rates.gain_weight.any()
+    steady = Expectation(signals.tally, signals.rates, None) if has_gain else None
     for label in request.labels:
         with stage(f"Testing {label.name}"):
             series = [
@@ -60,8 +62,8 @@ def _describe_labels(
                 series.append(word_series(result, words))
             seed = entropy(settings.seed, label.name)
             tests = tuning_tests(np.hstack(series), label.share, seed).compute()
-            if signals.rates.gain_weight.any():
-                request.notes.extend(_gain_notes(signals, label, seed, settings.fdr))
+            if steady is not None:
+                request.notes.extend(_gain_notes(steady, plain, label, seed, settings.fdr))
             topics = activation.shape[1]
             own, summed, single = tests.p[: 3 * topics].reshape(3, topics)
             theirs = (2 * np.minimum(summed, single)).clip(max=1)
@@ -77,13 +79,14 @@ def _describe_labels(
     return result
 
 
-def _gain_notes(signals: Expectation, label: Label, seed: list[int], fdr: float) -> list[str]:
+def _gain_notes(
+    steady: Expectation, plain: Expectation, label: Label, seed: list[int], fdr: float
+) -> list[str]:
     """A response of the whole population is in no topic, and must not go unmentioned."""
-    gain = Expectation(signals.tally, signals.rates, None).gain
     # Tuned groups move the gain a little too, so even the least tuned units must follow.
-    everyone = (signals.rates.coupling > 0)[None].astype(np.int8)
-    least = member_series(signals.without_gain(), everyone, label.share, trim=0.75)[0]
-    tests = tuning_tests(np.column_stack([gain, least]), label.share, seed).compute()
+    everyone = (steady.rates.coupling > 0)[None].astype(np.int8)
+    least = member_series(plain, everyone, label.share, trim=0.75)[0]
+    tests = tuning_tests(np.column_stack([steady.gain, least]), label.share, seed).compute()
     return [
         f"The population as a whole follows {label.name}, which explains {tests.explained[0]:.0%} "
         f"of its gain (p = {tests.p.max():.1g}). The gain is taken out of the topics; --no-gain "

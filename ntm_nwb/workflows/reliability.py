@@ -36,9 +36,9 @@ def reliability(
     series = training.signals.project(loading.T).T
     stronger = np.tri(len(loading), k=-1, dtype=bool)
     filters = unit_rows(unmixing(series, stronger) @ loading)
-    credit = _explained(training, loading, filters, split.stretch) / 2
-    if training.origins.related.size:  # those are shifted together, so their null needs no credit
-        credit[:] = 0
+    credit = np.zeros(len(filters))
+    if not training.origins.related.size:  # related signals shift together, and need no credit
+        credit = _explained(training, loading, filters, split.stretch) / 2
     _, pairs, triples = moments(training.signals, filters)
     held, block = windows.take(split.held_out), split.block[split.held_out]
     nulls = (generator(seed, "test", null) for null in range(SURROGATES))

@@ -13,7 +13,7 @@ from ntm_nwb.plugin.registry import registry
 from ntm_nwb.recording.expectation import Expectation
 from ntm_nwb.recording.tasks import cluster, stage
 from ntm_nwb.stats import confounds
-from ntm_nwb.stats.consensus import recurrence
+from ntm_nwb.stats.consensus import recurrence, top_words
 from ntm_nwb.stats.groups import infer_states
 from ntm_nwb.stats.membership import membership
 from ntm_nwb.stats.vectors import apart
@@ -33,7 +33,6 @@ from ntm_nwb.workflows.words import WordOptions, make_encoders
 
 DEFAULT_METHOD = "lda"
 FEWEST_WINDOWS = 40
-TOP_WORDS = 10
 
 
 class TopicOptions(WordOptions, Labelling):
@@ -151,7 +150,7 @@ def _analyse(
 
 def _describe_words(result: xr.Dataset, training: Training) -> xr.Dataset:
     weights, frequency = result["topic_word"].values, training.corpus.frequency
-    top = np.argsort(-np.abs(weights), axis=1, kind="stable")[:, :TOP_WORDS]
+    top = top_words(weights)
     real, null = training.eigenvalues[0], training.eigenvalues[1:]
     return xr.Dataset(
         {

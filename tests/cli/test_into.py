@@ -50,7 +50,7 @@ def test_topics_transform_and_report_work_on_the_source_alone(source):
 )
 def test_refusals_come_before_the_source_is_opened(arguments, message, source, monkeypatch):
     Path("link.nwb").symlink_to(source)
-    monkeypatch.setattr(output.sources, "open", lambda *_, **__: pytest.fail("opened"))
+    monkeypatch.setattr("ntm_nwb.sources.open", lambda *_, **__: pytest.fail("opened"))
     shown = run(f"topics {arguments} --into")
     assert (shown.exit_code, shown.stderr.count("Error:")) == (1, 1)
     assert message in shown.stderr
@@ -73,7 +73,7 @@ def test_the_output_is_named_after_the_recording(
         return replace(three_groups.recording, name=name)
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(output.sources, "open", opened)
+    monkeypatch.setattr("ntm_nwb.sources.open", opened)
     options = {"keep_noise": True, "seed": 1}
     assert output.open_with_destination(typed, "topics", options)[1].path == Path(expected)
     assert options == {"seed": 1}
