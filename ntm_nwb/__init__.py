@@ -16,23 +16,35 @@ if TYPE_CHECKING:
     from ntm_nwb.plugin.corpus import Corpus as Corpus
     from ntm_nwb.plugin.hooks import hookimpl as hookimpl
     from ntm_nwb.plugin.vocabulary import as_words as as_words
+    from ntm_nwb.recording.correlograms import correlograms as correlograms
     from ntm_nwb.recording.events import event_counts as event_counts
     from ntm_nwb.recording.frames import Features as Features
     from ntm_nwb.recording.frames import Frames as Frames
     from ntm_nwb.recording.recording import Recording as Recording
     from ntm_nwb.recording.residuals import rates as rates
     from ntm_nwb.recording.residuals import residuals as residuals
+    from ntm_nwb.recording.spike_vector import SpikeVector as SpikeVector
     from ntm_nwb.recording.spikes import Trains as Trains
     from ntm_nwb.recording.tasks import progress as progress
+    from ntm_nwb.recording.tasks import shared as shared
     from ntm_nwb.recording.windows import Windows as Windows
     from ntm_nwb.report import plot as plot
     from ntm_nwb.report import write_report as write_report
     from ntm_nwb.sources import open as open
     from ntm_nwb.sources.arrays import from_spikes as from_spikes
+    from ntm_nwb.stats.label_grid import LabelGrid as LabelGrid
     from ntm_nwb.store import load as load
     from ntm_nwb.store import save as save
+    from ntm_nwb.workflows.comparison import compare as compare
+    from ntm_nwb.workflows.connectivity import connectivity as connectivity
+    from ntm_nwb.workflows.edges import edge_table as edge_table
+    from ntm_nwb.workflows.edges import to_networkx as to_networkx
+    from ntm_nwb.workflows.estimator import estimator as estimator
+    from ntm_nwb.workflows.reduce import reduce as reduce
+    from ntm_nwb.workflows.source_maps import save_maps as save_maps
     from ntm_nwb.workflows.topics import topics as topics
     from ntm_nwb.workflows.transform import transform as transform
+    from ntm_nwb.workflows.word_vectors import word_vectors as word_vectors
     from ntm_nwb.workflows.words import words as words
 
 _HOMES = {
@@ -46,12 +58,22 @@ _HOMES = {
     "recording.spikes": ["Trains"],
     "recording.recording": ["Recording"],
     "recording.residuals": ["rates", "residuals"],
-    "recording.tasks": ["progress"],
+    "recording.tasks": ["progress", "shared"],
     "recording.windows": ["Windows"],
     "report": ["plot", "write_report"],
     "sources": ["open"],
     "sources.arrays": ["from_spikes"],
     "store": ["load", "save"],
+    "recording.correlograms": ["correlograms"],
+    "recording.spike_vector": ["SpikeVector"],
+    "stats.label_grid": ["LabelGrid"],
+    "workflows.connectivity": ["connectivity"],
+    "workflows.edges": ["edge_table", "to_networkx"],
+    "workflows.reduce": ["reduce"],
+    "workflows.estimator": ["estimator"],
+    "workflows.comparison": ["compare"],
+    "workflows.source_maps": ["save_maps"],
+    "workflows.word_vectors": ["word_vectors"],
     "workflows.topics": ["topics"],
     "workflows.transform": ["transform"],
     "workflows.words": ["words"],

@@ -25,6 +25,9 @@ METAVARS = {
     "trials": "CONDITION",
     "series": "FILE",
     "sync": "FILE",
+    "truth": "FILE",
+    "mask": "FILE",
+    "vectors": "PATH",
     "metadata": "FILE",
     "subject": "FIELD=VALUE",
     "session_start": "TIME",
@@ -65,7 +68,11 @@ def flags(model: type[Options], prefix: str = "", skip: Iterable[str] = ()) -> l
 def plugin_flags(*kinds: str) -> list[click.Option]:
     """``--<plugin>-<field>`` for every installed plugin of these kinds."""
     entries = (entry for entry in registry().entries if entry.kind in kinds)
-    return [option for entry in entries for option in flags(entry.plugin, f"{entry.name}_")]
+    return [
+        option
+        for entry in entries
+        for option in flags(entry.plugin, f"{entry.name}_", ["components"])
+    ]
 
 
 def with_flags(*groups: list[click.Option]) -> Callable[[click.Command], click.Command]:

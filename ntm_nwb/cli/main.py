@@ -11,7 +11,10 @@ COMMANDS = {
     "demo": "Simulate an experiment, analyse it, and compare found with planted.",
     "inspect": "Show what a source holds, and the commands that would suit it.",
     "topics": "Find the units that work together, and what they code for.",
-    "transform": "Apply stored topics to other windows or another source.",
+    "connectivity": "Find putative connections between units.",
+    "reduce": "Find the few variables that explain a population, and decode labels.",
+    "export": "Write the edges or the source maps of a result file for other tools.",
+    "transform": "Apply stored topics or a stored model to other windows or another source.",
     "report": "Write the HTML report of a result file.",
     "plugins": "List the installed plugins.",
 }

@@ -78,12 +78,10 @@ class Destination:
         for note in json.loads(result.attrs["provenance"])["notes"]:
             say(f"Note: {note}", "dim")
         say("\n" + "\n".join(report.findings(result)) + "\n")
-        table = report.topic_table(result)
-        reliable = table[table["reliable"] == "yes"].drop(columns="reliable")
-        if len(reliable):
-            show_table(reliable.head(MOST_ROWS))
-        if len(reliable) > MOST_ROWS:
-            say(f"… and {len(reliable) - MOST_ROWS} more in the report.")
+        for table in report.terminal_tables(result):
+            show_table(table.head(MOST_ROWS))
+            if len(table) > MOST_ROWS:
+                say(f"… and {len(table) - MOST_ROWS:,} more in the report.")
         return result
 
     def announce(self) -> None:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import Field
 
 from ntm_nwb.recording.options import Options
 
 if TYPE_CHECKING:
     import numpy as np
     import xarray as xr
+    from dask.delayed import Delayed
 
     from ntm_nwb.plugin.corpus import Corpus
     from ntm_nwb.recording.recording import Recording
@@ -61,29 +64,99 @@ class TopicModel(Plugin):
 
 
 class Connectivity(Plugin):
-    """Estimates directed connections between units."""
+    """Estimates directed connections between units. The core decides which are edges.
+
+    The methods run on the client, and may return lazy arrays or a ``dask.delayed`` of their value.
+    """
+
+    # Targets in one call of ``weight``. None gives all at once, to a method that spreads its
+    # own work over dask.
+    block: ClassVar[int | None] = 128
+
+    def prepare(self, recording: Recording, windows: Windows, rng: np.random.Generator) -> Any:
+        """Work that all blocks share, done once. What it returns is persisted, as ``state``."""
+        return None
 
     @abstractmethod
     def weight(
-        self, recording: Recording, windows: Windows, targets: slice
-    ) -> xr.DataArray | xr.Dataset:
-        """``weight`` (source, target) for a block of targets; a Dataset may add ``score``, ``p``,
-        ``delay`` and ``tested``."""
+        self, state: Any, recording: Recording, windows: Windows, targets: slice
+    ) -> xr.DataArray | xr.Dataset | Delayed:
+        """``weight`` (source, target), from every unit to a block of targets; negative inhibits.
+
+        A Dataset may add ``score`` (0 or more; larger is more evidence, of either sign), ``p``,
+        ``delay`` (seconds), ``tested``, further variables, and ``attrs["notes"]``, a list of
+        sentences for the user. Without ``p``, the core calls this again on surrogate spikes.
+        """
+
+    def evidence(
+        self,
+        state: Any,
+        recording: Recording,
+        windows: Windows,
+        source: np.ndarray,
+        target: np.ndarray,
+    ) -> xr.Dataset | Delayed | None:
+        """What the pairs at these places rest on: counts (pair, lag), with ``lag`` in seconds.
+
+        ``observed``, and optionally ``baseline`` (expected without the edge) and ``fitted`` (with
+        it). None leaves it to the core, which shows correlograms.
+        """
+        return None
 
 
 class Reducer(Plugin):
-    """Explains a population's activity by a few variables."""
+    """Explains a population's activity by a few variables.
+
+    ``activity`` is (window, unit), in float32 and without NaN; its columns may also be channels,
+    ROIs or voxels. ``labels`` has a variable (window,) for each label. docs/plugins.md lists the
+    coordinates and attributes of both.
+    """
+
+    components: int | None = Field(None, ge=1)
+    """Number of latent variables. By default it is chosen on held-out data."""
+
+    # True for a method that takes activity as a dask array. It is called on the client, and may
+    # return lazy arrays or a ``dask.delayed``. Any other gets numpy arrays, inside a task.
+    lazy: ClassVar[bool] = False
+    uses_labels: ClassVar[bool] = True  # False spares the refit on shuffled labels
+    context: ClassVar[float] = 0.0  # seconds of activity that it wants around each trial
+
+    def choose(
+        self, activity: xr.DataArray, labels: xr.Dataset, rng: np.random.Generator
+    ) -> xr.Dataset | Delayed | None:
+        """The number of ``components``, and the ``dimension_score(dimension)`` that it rests on.
+
+        Asked only if the user gave no number. None leaves it to the core.
+        """
+        return None
 
     @abstractmethod
     def fit(
         self, activity: xr.DataArray, labels: xr.Dataset, rng: np.random.Generator
-    ) -> xr.Dataset:
-        """Learn a state, a Dataset of arrays, from activity (window, unit)."""
+    ) -> xr.Dataset | Delayed:
+        """Learn a state, a Dataset of finite arrays, with ``self.components`` latent variables.
+
+        Its ``attrs["notes"]`` may list sentences for the user; no other attribute is stored.
+        """
 
     @abstractmethod
-    def transform(self, state: xr.Dataset, activity: xr.DataArray) -> xr.DataArray:
+    def transform(
+        self, state: xr.Dataset, activity: xr.DataArray
+    ) -> xr.DataArray | np.ndarray | Delayed:
         """Latents (window, component), from activity alone."""
 
-    def decode(self, state: xr.Dataset, activity: xr.DataArray) -> xr.Dataset | None:
-        """Each label in each window, from activity alone; None leaves it to the core."""
+    def decode(self, state: xr.Dataset, activity: xr.DataArray) -> xr.Dataset | Delayed | None:
+        """Labels (window,) by name, from activity alone. The core decodes those that are missing.
+
+        Any other variable along ``window``, such as a posterior, goes into the result as it is.
+        """
+        return None
+
+    def describe(
+        self, state: xr.Dataset, activity: xr.DataArray, labels: xr.Dataset
+    ) -> xr.Dataset | Delayed | None:
+        """Further variables for the result, from the final state and what it was fitted on.
+
+        They may lie along ``unit``, ``component`` and axes of their own, but not ``window``.
+        """
         return None

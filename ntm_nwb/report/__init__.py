@@ -9,12 +9,21 @@ import xarray as xr
 
 from ntm_nwb import store
 from ntm_nwb.errors import NtmError
-from ntm_nwb.report.topics.summary import findings, topic_table
+from ntm_nwb.report.summary import findings, terminal_tables
+from ntm_nwb.report.topics.summary import topic_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["findings", "is_report", "plot", "topic_table", "write_file_report", "write_report"]
+__all__ = [
+    "findings",
+    "is_report",
+    "plot",
+    "terminal_tables",
+    "topic_table",
+    "write_file_report",
+    "write_report",
+]
 
 MARK = b'<meta name="generator" content="ntm_nwb">'
 

@@ -5,12 +5,18 @@ from collections.abc import Callable, Sequence
 import xarray as xr
 
 from ntm_nwb.report.blocks import Block, Chapter, Facts, Points, Prose, Section
+from ntm_nwb.report.connectivity.sections import connectivity_chapter
 from ntm_nwb.report.generic import other_variables
+from ntm_nwb.report.latents.sections import latents_chapter
 from ntm_nwb.report.provenance import Provenance, describe_input
 from ntm_nwb.report.topics.sections import topic_chapter
 
 # Each looks at the variables, and returns an empty chapter if its own are not among them.
-ANALYSES: list[Callable[[xr.Dataset, Sequence[str]], Chapter]] = [topic_chapter]
+ANALYSES: list[Callable[[xr.Dataset, Sequence[str]], Chapter]] = [
+    topic_chapter,
+    connectivity_chapter,
+    latents_chapter,
+]
 
 
 def chapter(result: xr.Dataset, regions: Sequence[str] = ()) -> Chapter:

@@ -37,6 +37,12 @@ def topic_table(result: xr.Dataset) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
+def terminal_table(result: xr.Dataset) -> pd.DataFrame:
+    """The rows of the reliable topics."""
+    table = topic_table(result)
+    return table[table["reliable"] == "yes"].drop(columns="reliable")
+
+
 def _row(topics: Topics, topic: int) -> dict[str, str]:
     row = {
         "topic": shorten(topics.names[topic], 5),
