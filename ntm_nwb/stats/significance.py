@@ -46,3 +46,32 @@ def blockwise_p(scores: np.ndarray) -> np.ndarray:
         for slope in np.geomspace(0.25, 64, 33)
     ]
     return np.exp(np.min(bounds, axis=0)).clip(max=1)
+
+
+def pooled_p(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
+    """Share of one pool of ``null`` values that reaches each of the ``observed``.
+
+    The largest fifty are replaced by an exponential tail, which goes on beyond them.
+    """
+    null = np.sort(null)
+    p = (1 + len(null) - np.searchsorted(null, observed)) / (1 + len(null))
+    top = min(50, len(null) // 4)
+    edge = null[-top - 1]
+    scale = np.mean(null[-top:] - edge)
+    if scale > 0:
+        beyond = observed > edge
+        p[beyond] = (1 + top) / (1 + len(null)) * np.exp((edge - observed[beyond]) / float(scale))
+    return p
+
+
+def sparse_q_values(p: np.ndarray) -> np.ndarray:
+    """Benjamini-Hochberg, with five times the smallest q as a floor.
+
+    Where nothing is real, plain FDR control still finds something with a chance equal to the
+    rate. The floor makes that five times rarer, and costs nothing once one finding is clear.
+    """
+    # No p above a half can be a finding, and leaving those out halves the sort.
+    q, small = np.ones(len(p)), p < 0.5
+    if small.any():
+        q[small] = false_discovery_control(p[small]) * (len(p) / small.sum())
+    return q.clip(min(5 * q.min(initial=1), 1), 1)

@@ -1,0 +1,84 @@
+"""Run a connectivity plugin block by block, and check what it returns."""
+
+from typing import Any, NoReturn
+
+import dask
+import numpy as np
+import xarray as xr
+
+from ntm_nwb.errors import NtmError, listing
+from ntm_nwb.plugin.bases import Connectivity
+from ntm_nwb.recording.recording import Recording
+from ntm_nwb.recording.windows import Windows
+
+PAIR = ("source", "target")
+# p stays in float64, since it must be honest below 1e-38.
+TYPES = {"weight": "f4", "score": "f4", "delay": "f4", "p": "f8", "tested": "?"}
+RANGES = {"score": (0, np.inf), "p": (0, 1), "delay": (0, np.inf)}
+RESERVED = ("q", "edge", "unit", "roi", "pair", "lag")
+
+
+def estimate(
+    method: Connectivity, recording: Recording, windows: Windows, rng: np.random.Generator
+) -> tuple[Any, xr.Dataset]:
+    """The plugin's state, and its variables for all pairs, always with ``tested``."""
+    units = len(recording.rows)
+    (state,) = dask.persist(method.prepare(recording, windows, rng))
+    size = method.block or units
+    places = [slice(first, min(first + size, units)) for first in range(0, units, size)]
+    lazy = [method.weight(state, recording, windows, targets) for targets in places]
+    blocks = [
+        _checked(method, block, (units, targets.stop - targets.start))
+        for block, targets in zip(dask.compute(*lazy), places, strict=True)
+    ]
+    if any(set(block) != set(blocks[0]) for block in blocks):
+        refuse(method, "weight", "other variables for one block of targets than for the next")
+    found = blocks[0] if len(blocks) == 1 else _joined(blocks)
+    notes = (str(note) for block in blocks for note in block.attrs.get("notes", ()))
+    found.attrs = {"notes": list(dict.fromkeys(notes))}
+    tested = ~np.eye(units, dtype=bool)
+    for name in {"weight", "score", "p"} & set(found):
+        tested &= ~np.isnan(found[name].values)
+    found["tested"] = (PAIR, tested & found["tested"].values if "tested" in found else tested)
+    return state, found
+
+
+def refuse(method: Connectivity, member: str, what: str) -> NoReturn:
+    raise NtmError(
+        f"{type(method).__name__}.{member} returned {what}.\nThis is a fault of that plugin; "
+        f"help(ntm_nwb.Connectivity.{member}) says what it must return."
+    )
+
+
+def _joined(blocks: list[xr.Dataset]) -> xr.Dataset:
+    """What has no axis ``target`` is taken from the first block."""
+    return xr.concat(blocks, "target", data_vars="minimal", coords="minimal", compat="override")
+
+
+def _checked(method: Connectivity, block: Any, shape: tuple[int, int]) -> xr.Dataset:
+    if isinstance(block, xr.DataArray):
+        block = block.to_dataset(name="weight").assign_attrs(block.attrs)
+    if not isinstance(block, xr.Dataset):
+        refuse(method, "weight", f"a {type(block).__name__}, not a DataArray or a Dataset")
+    if "weight" not in block:
+        refuse(method, "weight", f'no variable "weight", only: {listing(block)}')
+    if taken := [name for name in RESERVED if name in block.variables or name in block.dims]:
+        refuse(method, "weight", f'"{taken[0]}", a name that the core keeps for itself')
+    if isinstance(block.attrs.get("notes"), str):
+        refuse(method, "weight", "notes as one text, not as a list of sentences")
+    # Ids may repeat, so blocks are joined by place, and labelled afterwards.
+    block = block.drop_vars([name for name in block.coords if set(block[name].dims) & set(PAIR)])
+    for name in TYPES.keys() & set(block):
+        array = block[name]
+        if set(array.dims) != set(PAIR) or array.transpose(*PAIR).shape != shape:
+            wanted = dict(zip(PAIR, shape, strict=True))
+            refuse(method, "weight", f'"{name}" with the axes {dict(array.sizes)}, not {wanted}')
+        if array.dtype.kind not in "biuf":
+            refuse(method, "weight", f'"{name}" of type {array.dtype}, not real numbers')
+        array = block[name] = array.transpose(*PAIR).astype(TYPES[name], copy=False)
+        low, high = RANGES.get(name, (-np.inf, np.inf))
+        if ((array.values < low) | (array.values > high)).any():
+            refuse(method, "weight", f'values of "{name}" outside {low} to {high}')
+    if np.isinf(block["weight"].values).any():
+        refuse(method, "weight", "an infinite weight; NaN marks a pair that it cannot test")
+    return block
