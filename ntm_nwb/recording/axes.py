@@ -1,4 +1,4 @@
-"""The axes ``unit``, ``channel`` and ``roi`` of a result."""
+"""The axes ``unit``, ``channel``, ``roi`` and ``voxel`` of a result."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,22 +8,28 @@ import xarray as xr
 
 from ntm_nwb.recording.tables import Table, typed
 
-AXES = ("unit", "channel", "roi")
+AXES = ("unit", "channel", "roi", "voxel")
 _TEXT = {"unit": ("region", "probe", "quality"), "channel": ("region", "probe"), "roi": ("region",)}
 _NUMBERS = {"unit": ("depth",), "channel": ("depth",), "roi": ("x", "y")}
+_WHERE_KNOWN = ("x", "y", "z")
+_INDICES = {"voxel": ("i", "j", "k")}
 
 
 def describe_axis(axis: str, table: Table, rows: np.ndarray) -> xr.Dataset:
     """Ids, and as coordinates the source's row and what is known of where each lies."""
     coords: dict[str, Any] = {axis: table["id"][rows], f"{axis}_row": (axis, rows)}
-    for name in _TEXT[axis]:
+    for name in _TEXT.get(axis, ()):
         values: Sequence = table[name][rows].tolist() if name in table else [""] * len(rows)
         text = [str(value).strip() or "unknown" for value in values]
         coords[f"{axis}_{name}"] = (axis, np.array(text, str))
-    for name in _NUMBERS[axis]:
+    always = _NUMBERS.get(axis, ())
+    for name in dict.fromkeys([*always, *_WHERE_KNOWN]):
         numbers = typed(table[name]) if name in table else np.empty(0, object)
         known = numbers[rows] if numbers.dtype != object else np.full(len(rows), np.nan)
-        coords[f"{axis}_{name}"] = (axis, known)
+        if name in always or np.isfinite(known).any():
+            coords[f"{axis}_{name}"] = (axis, known)
+    for name in _INDICES.get(axis, ()):
+        coords[f"{axis}_{name}"] = (axis, table[name][rows])
     return xr.Dataset(coords=coords)
 
 

@@ -1,9 +1,9 @@
-"""Sampled signals of many channels: LFP, and the traces of ROIs."""
+"""Sampled signals of many channels: LFP, the traces of ROIs, and the voxels of images."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -19,9 +19,10 @@ class Signals:
     """Nothing is read until it is asked for, and the callables can be sent to a worker."""
 
     name: str
-    kind: Literal["channel", "roi"]
+    kind: Literal["unit", "channel", "roi", "voxel"]
     # A row for each column of the data. Always ``id``; where known ``region``, ``depth`` and
-    # ``probe``, and for ROIs the centre, ``x`` and ``y``, in pixels.
+    # ``probe``, and the position ``x``, ``y`` and ``z`` (of ROIs in pixels). Voxels have their
+    # indices ``i``, ``j`` and ``k`` too.
     table: Table
     samples: int
     # Seconds of the samples [first, last), on the recording's clock. May hold gaps and NaN.
@@ -30,6 +31,9 @@ class Signals:
     read: Callable[[int, int], np.ndarray]
     # The pixels of all ROIs, (3, pixel): the ROI's row, x and y. Empty if the source has none.
     pixels: Callable[[], np.ndarray] | None = None
+    # Of voxels: ``affine`` (4 x 4, from indices to positions), ``shape`` and the ``units``.
+    grid: Mapping[str, Any] | None = None
+    delay: float = 0.0  # seconds by which such a signal usually lags its cause
 
     @cached_property
     def _clock(self) -> tuple[float, float]:
@@ -43,8 +47,13 @@ class Signals:
         return float(steps[(steps >= 0) & (steps < gap)].mean()), gap
 
     @property
+    def step(self) -> float:
+        """Seconds from one sample to the next."""
+        return float(f"{self._clock[0]:.9g}")
+
+    @property
     def rate(self) -> float:
-        """Samples per second."""
+        """Samples per second, to four digits."""
         return float(f"{1 / self._clock[0]:.4g}")
 
     @cached_property
@@ -60,7 +69,7 @@ class Signals:
                     f"{known[back.argmax()]:,.1f} s.\nStore its times on the session's clock."
                 )
             begin, end = self.runs(times).T
-            spans.append(np.column_stack([times[begin], times[end - 1] + 1 / self.rate]))
+            spans.append(np.column_stack([times[begin], times[end - 1] + self.step]))
         return intervals.union(np.vstack(spans))
 
     def runs(self, times: np.ndarray) -> np.ndarray:

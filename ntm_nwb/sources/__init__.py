@@ -10,6 +10,8 @@ from ntm_nwb.recording.recording import Recording
 from ntm_nwb.sources.additions import with_files, with_lfp
 from ntm_nwb.sources.arrays import from_counts, is_array
 from ntm_nwb.sources.events import Outside
+from ntm_nwb.sources.nifti import open_nifti
+from ntm_nwb.sources.nifti_files import is_nifti
 from ntm_nwb.sources.noise import with_noise, without_noise
 from ntm_nwb.sources.nwb import open_nwb
 from ntm_nwb.sources.opening import Opening
@@ -19,11 +21,12 @@ from ntm_nwb.sources.sorting import Sorting
 from ntm_nwb.sources.sync import read_clocks
 from ntm_nwb.sources.traces import Traces
 
-NWB_ONLY = ("units_table", "spike_unit", "lfp", "rois")
+NWB_ONLY = ("units_table", "spike_unit", "lfp", "rois", "images")
+NIFTI_ONLY = ("mask", "tr", "detrend")
 
 
 def open(source: Any, **options: Any) -> Recording:
-    """Open a source, or a list of probes and LFP; the options are the fields of ``Opening``.
+    """Open a source, or a list of runs, or of probes and LFP. Options are fields of ``Opening``.
 
     An array also takes ``step`` and ``labels``. A Recording without options is returned as it is.
     """
@@ -33,6 +36,11 @@ def open(source: Any, **options: Any) -> Recording:
     if isinstance(source, Recording) and source.outside and not options:
         return source
     given = list(source) if isinstance(source, list | tuple) else [source]
+    if any(map(is_nifti, given)):
+        _refuse(opening, NWB_ONLY, "applies only to NWB.\nLeave it out.")
+        recording = open_nifti(given, opening)
+        return with_files(recording, opening, read_clocks(opening.sync, [recording.name], []))
+    _refuse(opening, NIFTI_ONLY, "applies only to NIfTI files, as they are opened.\nLeave it out.")
     sortings, lfp, others, opening = _sort_out(given, opening)
     if not given or len(others) > 1 or (others and sortings):
         raise NtmError(
@@ -117,7 +125,8 @@ def _is_nwb_file(source: Any) -> bool:
 
 def _refuse(opening: Opening, names: Iterable[str], why: str) -> None:
     for name in names:
-        if value := getattr(opening, name):
+        value = getattr(opening, name)
+        if value is not None and (name in NIFTI_ONLY or value):
             if name == "lfp":
                 why = f"{value[0]} is no folder of a SpikeInterface recording.\nCheck the path."
             raise NtmError(f"--{name.replace('_', '-')} {why}")

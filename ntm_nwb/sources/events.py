@@ -120,8 +120,8 @@ class Outside:
         return self.files[key]
 
     def _read(self, given: Any) -> Events:
-        return Events(read_sheet(given, _is_start, "events"), self.timeline)
+        return Events(read_sheet(given, is_start, "events"), self.timeline)
 
 
-def _is_start(cell: str) -> bool:
+def is_start(cell: str) -> bool:
     return Heading.of(cell).stem in STARTS

@@ -3,9 +3,14 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ntm_nwb.recording.options import Options, Pairs, Several
+
+Order = Annotated[int, Field(ge=0, le=10)]
+FalseIsOff = BeforeValidator(
+    lambda given: {"false": "off", "none": "off", "true": 2}.get(str(given).lower(), given)
+)
 
 
 class Opening(Options):
@@ -24,6 +29,16 @@ class Opening(Options):
     """The LFP to use: a series of the NWB file, or the folder of a SpikeInterface recording."""
     rois: Annotated[tuple[str, ...], Several] = ()
     """The series of ROI traces to use, where a file has several."""
+    images: str | None = None
+    """The series of images to use, where an NWB file has several, or spikes or ROIs too."""
+    mask: Any = None
+    """A NIfTI image that is above zero at the voxels to use. Without it, all voxels that vary,
+    less the air around the head."""
+    tr: float | None = Field(None, gt=0)
+    """Seconds from one NIfTI volume to the next, in place of what the files say."""
+    detrend: Annotated[Order | Literal["off"], FalseIsOff] | None = None
+    """Order of the polynomial that is taken out of each voxel in each NIfTI run: 0 for the mean,
+    or off. By default 2, and less for runs of under 100 volumes."""
     series: Annotated[tuple[Any, ...], Several] = ()
     """A CSV or TSV file with a time column, whose other columns become labels."""
     sync: Annotated[tuple[Any, ...], Several] = ()
