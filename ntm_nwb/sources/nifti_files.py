@@ -50,10 +50,10 @@ class Image:
         path = Path(file).absolute() if (file := image.get_filename()) else None
         name, header = path.name if path else name, image.header
         shape = (*image.shape, 1, 1, 1)[:4]
-        if len(image.shape) == 5 and shape[3] == 1:  # AFNI and ITK count volumes in the fifth
+        if fifth := len(image.shape) == 5 and shape[3] == 1:  # where AFNI and ITK count volumes
             shape = (*shape[:3], image.shape[4])
         plain = image.dataobj.dtype.kind in "biuf" and min(image.shape) > 0
-        if not (is_nifti(image) and plain and np.prod(shape) == np.prod(image.shape)):
+        if not (is_nifti(image) and plain and len(image.shape) <= 4 + fifth):
             raise NtmError(
                 f"{name} is no plain volume or series of volumes: it has the shape {image.shape} "
                 f"and the type {image.dataobj.dtype}.\nGive real values in x, y, z and time."
@@ -84,13 +84,13 @@ class Image:
 
     def blocks(self) -> Iterator[np.ndarray]:
         """All volumes in one pass, as (volume, voxel) in float32, with ``i`` running fastest."""
-        size = max(VALUES_PER_READ // int(np.prod(self.shape[:3])), 1)
+        voxels = int(np.prod(self.shape[:3]))
+        size = max(VALUES_PER_READ // voxels, 1)
         stored = _load(self.path).dataobj if self.path and self.array is None else self.array
         with _reading(self.name):
-            stored = stored.reshape(self.shape)
             for first in range(0, self.volumes, size):
-                block = np.asarray(stored[..., first : first + size]).T
-                yield np.array(block, np.float32, order="C").reshape(len(block), -1)
+                block = stored[..., first : first + size] if self.volumes > 1 else stored[...]
+                yield np.array(block.T, np.float32, order="C").reshape(-1, voxels)
 
     def misfit(self, other: "Image") -> str:
         """How the grid differs from that of ``other``; empty if they are the same."""
