@@ -79,12 +79,15 @@ class LabelGrid:
         place = np.searchsorted(own, keys).clip(max=len(own) - 1)
         return np.where(known & (own[place] == keys), place, -1)
 
-    def similarity(self, length: float) -> np.ndarray:
-        """A covariance (cell, cell) for tuning that is smooth over this share of each range."""
+    def similarity(self, length: float, across: float = 0.5) -> np.ndarray:
+        """A correlation (cell, cell) for tuning that is smooth over this share of each range.
+
+        Two categories correlate by ``across``.
+        """
         alike = np.ones((len(self.index),) * 2)
         for axis, level in zip(self.axes, self.index.T, strict=True):
             apart = axis.distance()[np.ix_(level, level)]
-            alike *= 1 - apart / 2 if axis.kind == "category" else np.exp(-((apart / length) ** 2))
+            alike *= across**apart if axis.kind == "category" else np.exp(-((apart / length) ** 2))
         return alike
 
     def posterior(
@@ -155,7 +158,7 @@ class LabelGrid:
     @staticmethod
     def trials(windows: xr.DataArray | xr.Dataset) -> np.ndarray:
         """Each window's trial, numbered from 0. A window outside any trial is one of its own."""
-        alone = -1 - np.arange(windows.sizes["window"])
+        alone = np.arange(-windows.sizes["window"], 0)
         trial = windows["trial"].values if "trial" in windows.coords else alone
         return np.unique(np.where(trial < 0, alone, trial), return_inverse=True)[1]
 
