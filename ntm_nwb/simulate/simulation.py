@@ -13,14 +13,17 @@ from scipy.signal import lfilter
 
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.sources.arrays import from_spikes
+from ntm_nwb.sources.true_edges import TRUE_EDGES
 from ntm_nwb.store import atomic_write
+from ntm_nwb.store.edges import edge_list, has_edges
 
 DESCRIPTION = "Simulated by ntm_nwb"
 
 
 @dataclass(frozen=True)
 class Simulation:
-    """``truth`` has ``member(group, unit)``, +1, -1 or 0, and ``active(window, group)``."""
+    """``truth`` has ``member(group, unit)``, +1, -1 or 0, and ``active(window, group)``; or for a
+    network ``edge(source, target)``, likewise, with ``weight`` and perhaps ``delay``."""
 
     trains: list[np.ndarray]
     duration: float
@@ -36,8 +39,8 @@ class Simulation:
         )
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the recording, without its truth, as an NWB file."""
-        from hdmf.common import VectorData, VectorIndex
+        """Write the recording as an NWB file. Of the truth, it holds only a network's edges."""
+        from hdmf.common import DynamicTable, VectorData, VectorIndex
         from pynwb import NWBHDF5IO, NWBFile
         from pynwb.epoch import TimeIntervals
         from pynwb.misc import Units
@@ -66,6 +69,20 @@ class Simulation:
         for name, table in self.tables.items():
             nwb.add_time_intervals(
                 TimeIntervals(name=name, description=name, columns=columns(table))
+            )
+        if has_edges(self.truth):
+            edges = edge_list(self.truth).data_vars.items()
+            nwb.add_analysis(
+                DynamicTable(
+                    name=TRUE_EDGES,
+                    description="The edges of the simulated network.",
+                    id=np.arange(np.count_nonzero(self.truth["edge"])),
+                    columns=[
+                        VectorData(name=name, description=name, data=column.values)
+                        for name, column in edges
+                        if name in ("source", "target", "sign", "weight", "delay")
+                    ],
+                )
             )
         with (
             atomic_write(path) as temporary,

@@ -5,6 +5,7 @@ from scipy.special import logsumexp
 from scipy.stats import false_discovery_control
 
 SMALLEST_P = 1e-12  # surrogates support no finer claim
+MOST_RANKED = 2_000_000
 
 
 def q_values(p: np.ndarray) -> np.ndarray:
@@ -70,8 +71,9 @@ def sparse_q_values(p: np.ndarray) -> np.ndarray:
     Where nothing is real, plain FDR control still finds something with a chance equal to the
     rate. The floor makes that five times rarer, and costs nothing once one finding is clear.
     """
-    # No p above a half can be a finding, and leaving those out halves the sort.
-    q, small = np.ones(len(p)), p < 0.5
-    if small.any():
-        q[small] = false_discovery_control(p[small]) * (len(p) / small.sum())
-    return q.clip(min(5 * q.min(initial=1), 1), 1)
+    q, ranked = np.ones(len(p), np.float32), np.ones(len(p), bool)
+    if len(p) > MOST_RANKED:  # the rest keep a q of one, which spares sorting them
+        ranked = p <= np.quantile(p[:: len(p) // MOST_RANKED], MOST_RANKED / len(p))
+    if len(p):
+        q[ranked] = false_discovery_control(p[ranked]) * (len(p) / ranked.sum())
+    return q.clip(np.clip(5 * q.min(initial=1), np.finfo(np.float32).tiny, 1), 1, out=q)

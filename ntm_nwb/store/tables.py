@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 from hdmf.common import DynamicTable, VectorData
 
+from ntm_nwb.store.edges import edge_list, has_edges
 from ntm_nwb.store.names import claim, readable, text_of
 from ntm_nwb.store.tagged import objects
 
@@ -20,16 +21,24 @@ TABLES = {
 
 
 def summary_tables(result: xr.Dataset, taken: set[str]) -> list[DynamicTable]:
-    """One table for each axis in ``TABLES`` that has rows. Their names join ``taken``."""
+    """One table for each axis in ``TABLES`` that has rows, and one of the edges if there are
+    any. Their names join ``taken``."""
+    listed = [
+        (result, axis, name, f"One row for each {axis} of this result, in the order of that axis.")
+        for axis, name in TABLES.items()
+    ]
+    if has_edges(result):
+        about = "One row for each putative edge of this result, the clearest first."
+        listed.append((edge_list(result), "row", "edges", about))
     return [
         DynamicTable(
             name=claim(name, taken),
-            description=f"One row for each {axis} of this result, in the order of that axis.",
-            id=np.arange(result.sizes[axis]),  # labels may be text, and may repeat
-            columns=_columns(result, axis),
+            description=description,
+            id=np.arange(rows.sizes[axis]),  # labels may be text, and may repeat
+            columns=_columns(rows, axis),
         )
-        for axis, name in TABLES.items()
-        if result.sizes.get(axis)
+        for rows, axis, name, description in listed
+        if rows.sizes.get(axis)
     ]
 
 

@@ -1,22 +1,35 @@
 """How are the neurons wired?"""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
+import dask
 import numpy as np
+import psutil
 import xarray as xr
 from pydantic import Field
 
 from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import Connectivity
 from ntm_nwb.plugin.registry import registry
-from ntm_nwb.recording.tasks import cluster, stage
-from ntm_nwb.stats.significance import sparse_q_values
-from ntm_nwb.workflows.estimation import PAIR, estimate
+from ntm_nwb.recording import intervals
+from ntm_nwb.recording.recording import Recording
+from ntm_nwb.recording.tasks import cluster, shared, stage
+from ntm_nwb.sources.calcium_events import as_events, only_rois
+from ntm_nwb.sources.true_edges import TrueEdges, read_true_edges
+from ntm_nwb.stats.recovery import edge_recovery
+from ntm_nwb.store.edges import PAIR
+from ntm_nwb.workflows.decision import decide, tested_pairs, untested_notes
+from ntm_nwb.workflows.edge_glossary import describe
+from ntm_nwb.workflows.estimation import estimate
+from ntm_nwb.workflows.evidence import gather_evidence
 from ntm_nwb.workflows.request import Reading, Request, make_request, open_source
 from ntm_nwb.workflows.seeds import generator
 from ntm_nwb.workflows.surrogates import against_surrogates, jitter_width
 
 DEFAULT_METHOD = "synapses"
+BYTES_PER_PAIR = 45
+NOUNS = {"unit": "Units", "roi": "ROIs"}
 
 
 class ConnectivityOptions(Reading):
@@ -27,61 +40,123 @@ class ConnectivityOptions(Reading):
 
     method: Any = DEFAULT_METHOD
     """How connections are estimated. See `ntm plugins`."""
-    jitter: float = Field(0.02, gt=0)
-    """For a method without p values: seconds within which its surrogate spikes are redrawn."""
     seed: int = Field(0, ge=0)
     """The same seed gives the same result."""
     fdr: float = Field(0.05, gt=0, lt=1)
     """False discovery rate among the edges."""
+    truth: Any = Field(None, exclude=True)  # the provenance keeps only its name
+    """True edges to compare with: a CSV file with the columns source, target and perhaps sign,
+    or the NWB file of a simulated network."""
+    jitter: float = Field(0.02, gt=0)
+    """For a method without p values: seconds within which its surrogate spikes are redrawn."""
+    event_decay: float = Field(1.0, gt=0)
+    """For calcium: the time constant of the indicator in seconds. A rough value will do."""
+    event_threshold: float = Field(3.0, gt=0)
+    """For calcium: the smallest rise that is an event, in SD of the noise."""
 
 
 def connectivity(source: Any, **options: Any) -> xr.Dataset:
-    """Find putative connections between units."""
+    """Find putative connections between units, or between ROIs.
+
+    ``source`` is the path of an NWB file or a sorted folder, or a ``Recording``. The options are
+    those of ``ntm connectivity --help`` as keywords, such as ``method="netrate"`` and
+    ``where=["quality=good"]``. ``method`` also takes a plugin instance, and ``truth`` a DataFrame
+    or the truth of a simulation.
+
+    The result has ``weight``, ``score``, ``q``, ``edge`` (+1, -1 or 0) and ``tested``, each
+    (source, target), and ``delay`` if the method has one. ``edge_table`` lists the edges.
+    """
     recording = open_source(source, options)
     method = registry().make("connectivity", options.get("method", DEFAULT_METHOD), options)
     registry().refuse_idle(options)
     settings = ConnectivityOptions.parse(options)
+    imaged = only_rois(recording)
+    recording, axis = (imaged, "roi") if imaged else (recording, "unit")
+    nodes = _nodes(recording.select(settings.where), axis)
+    ids = nodes[axis].values
+    truth = None if settings.truth is None else _truth(settings.truth, recording, axis, ids)
     with cluster(settings.scheduler):
-        request = make_request(recording, settings)
-        if len(request.recording.rows) < 2:
-            raise NtmError("connections need two units or more.\nWiden --where.")
-        with stage("Testing pairs"):
-            state, found = estimate(
-                method, request.recording, request.windows, generator(settings.seed, "pairs")
-            )
-        request.notes.extend(found.attrs["notes"])
-        result = _decide(method, found, request, settings)
-    units = request.recording.units
-    result.coords.update(units.coords)
-    result.coords.update(dict.fromkeys(PAIR, units["unit"].values))
-    result.attrs = request.attrs("connectivity", [method])
-    return result
+        request = events = make_request(recording, settings)
+        if imaged:
+            with stage("Finding events"):
+                how = settings.event_decay, settings.event_threshold
+                events = replace(
+                    request, recording=as_events(request.recording, request.windows, *how)
+                )
+        result, record = _analyse(method, events, settings, axis)
+    request.notes.extend(untested_notes(result["tested"].values, ids, NOUNS[axis]))
+    if truth:
+        request.notes.extend(truth.notes)
+        record["truth"] = truth.name
+        result["true_edge"] = PAIR, truth.edge
+        edge, score = result["edge"].values, result["score"].values
+        result.update(edge_recovery(truth.edge, edge, score, truth.signed))
+    result.coords.update({**dict.fromkeys(PAIR, ids), **nodes.coords})
+    result.attrs = request.attrs("connectivity", [method], **record)
+    return describe(result)
 
 
-def _decide(
-    method: Connectivity, found: xr.Dataset, request: Request, settings: ConnectivityOptions
-) -> xr.Dataset:
-    """Add ``q`` and ``edge``, and blank what was not tested."""
-    tested = found["tested"].values
-    if "p" in found or not tested.any():
-        p = found["p"].values[tested] if "p" in found else np.empty(0)
-        score = None if "score" in found else -np.log10(p.clip(1e-300))
-    else:
+def _nodes(recording: Recording, axis: str) -> xr.Dataset:
+    """The axis of units or ROIs, if their number suits."""
+    if axis == "unit" and not recording.unit_table.rows:
+        raise NtmError(
+            f"{recording.name} has neither sorted units nor ROI traces.\n"
+            "Connections are found between those; see what it holds with: ntm inspect"
+        )
+    nodes = recording.axis(axis)
+    count, memory = nodes.sizes[axis], psutil.virtual_memory().total
+    if count < 2:
+        raise NtmError(
+            f"connections need two {axis}s or more, and one is selected.\nWiden --where."
+        )
+    if count**2 * BYTES_PER_PAIR > memory:
+        raise NtmError(
+            f"the pairs of {count:,} {axis}s need about {count**2 * BYTES_PER_PAIR / 1e9:,.0f} GB "
+            f"of the {memory / 1e9:,.0f} GB here.\nSelect up to "
+            f"{int((memory / BYTES_PER_PAIR) ** 0.5):,} with --where, such as a probe or a region."
+        )
+    return nodes
+
+
+def _truth(given: Any, recording: Recording, axis: str, ids: np.ndarray) -> TrueEdges:
+    tables = (
+        [series.table for series, _ in recording.columns(axis)]
+        if axis == "roi"
+        else [recording.unit_table]
+    )
+    return read_true_edges(given, ids, np.concatenate([table["id"] for table in tables]))
+
+
+def _analyse(
+    method: Connectivity, request: Request, settings: ConnectivityOptions, axis: str
+) -> tuple[xr.Dataset, dict[str, Any]]:
+    """The result without its labels, and what the provenance should add."""
+    recording, windows = request.recording, request.windows
+    with stage("Testing pairs"):
+        state, result = estimate(method, recording, windows, generator(settings.seed, "pairs"))
+        spans = shared(intervals.union(windows.edges))
+        counts = dask.compute(*(trains.count(spans).sum(0) for _, trains in recording.trains))
+    request.notes.extend(result.attrs["notes"])
+    spikes = np.concatenate(counts).astype(np.int64)
+    tested = tested_pairs(result, spikes)
+    result["tested"] = PAIR, tested
+    record: dict[str, Any] = {"resolution": recording.resolution}
+    if "p" in result:
+        p = result["p"].values[tested]
+        del result["p"]
+        score = result["score"].values[tested] if "score" in result else -np.log10(p.clip(1e-300))
+    elif tested.any():
+        width = record["jitter"] = jitter_width(request, settings.jitter)
         with stage("Testing surrogates"):
-            width = jitter_width(request, settings.jitter)
-            z, p = against_surrogates(method, found, request, width, settings.seed)
-        score = z.clip(0)
-    result = found.drop_vars("p", errors="ignore")
-
-    def spread(values: np.ndarray, elsewhere: float) -> tuple[tuple[str, str], np.ndarray]:
-        whole = np.full(tested.shape, elsewhere, np.float32)
-        whole[tested] = values
-        return PAIR, whole
-
-    result["score"] = spread(found["score"].values[tested] if "score" in found else score, 0)
-    result["q"] = spread(sparse_q_values(p).clip(np.finfo(np.float32).tiny), 1)
-    for name in {"weight", "delay"} & set(found):
-        result[name] = found[name].where(tested)
-    significant = result["q"].values <= settings.fdr
-    result["edge"] = PAIR, np.where(significant, np.sign(result["weight"]), 0).astype(np.int8)
-    return result
+            z, p = against_surrogates(method, result, request, width, settings.seed)
+        score = result["score"].values[tested] if "score" in result else z
+    else:
+        p = score = np.empty(0)
+    decide(result, p, score, settings.fdr)
+    result["spike_count"] = axis, spikes
+    result["analysed_seconds"] = axis, [np.diff(one).sum() for one in recording.circles(windows)]
+    for name, other in (("out_degree", 1), ("in_degree", 0)):
+        result[name] = axis, np.count_nonzero(result["edge"].values, other)
+    with stage("Gathering evidence"):
+        result.update(gather_evidence(method, state, request, result))
+    return result, record

@@ -10,36 +10,32 @@ from ntm_nwb.errors import NtmError, listing
 from ntm_nwb.plugin.bases import Connectivity
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.windows import Windows
+from ntm_nwb.store.edges import PAIR
+from ntm_nwb.workflows.edge_glossary import MEANINGS
 
-PAIR = ("source", "target")
 # p stays in float64, since it must be honest below 1e-38.
 TYPES = {"weight": "f4", "score": "f4", "delay": "f4", "p": "f8", "tested": "?"}
-RANGES = {"score": (0, np.inf), "p": (0, 1), "delay": (0, np.inf)}
-RESERVED = ("q", "edge", "unit", "roi", "pair", "lag")
+RANGES = {"score": (0, np.inf), "p": (0, 1)}
+RESERVED = sorted({*MEANINGS, "unit", "roi", "pair", "lag", "threshold_rank"} - {*TYPES})
 
 
 def estimate(
     method: Connectivity, recording: Recording, windows: Windows, rng: np.random.Generator
 ) -> tuple[Any, xr.Dataset]:
-    """The plugin's state, and its variables for all pairs, always with ``tested``."""
+    """The plugin's state, and its variables for all pairs."""
     units = len(recording.rows)
     (state,) = dask.persist(method.prepare(recording, windows, rng))
     size = method.block or units
     places = [slice(first, min(first + size, units)) for first in range(0, units, size)]
-    lazy = [method.weight(state, recording, windows, targets) for targets in places]
-    blocks = [
-        _checked(method, block, (units, targets.stop - targets.start))
-        for block, targets in zip(dask.compute(*lazy), places, strict=True)
-    ]
-    if any(set(block) != set(blocks[0]) for block in blocks):
-        refuse(method, "weight", "other variables for one block of targets than for the next")
-    found = blocks[0] if len(blocks) == 1 else _joined(blocks)
-    notes = (str(note) for block in blocks for note in block.attrs.get("notes", ()))
+    blocks = list(dask.compute(*(method.weight(state, recording, windows, one) for one in places)))
+    for number, targets in enumerate(places):
+        blocks[number] = _checked(method, blocks[number], (units, targets.stop - targets.start))
+    notes = [str(note) for block in blocks for note in block.attrs.get("notes", ())]
+    try:
+        found = blocks[0] if len(blocks) == 1 else _joined(blocks)
+    except (KeyError, ValueError) as error:
+        refuse(method, "weight", f"blocks of targets that do not fit together ({error})")
     found.attrs = {"notes": list(dict.fromkeys(notes))}
-    tested = ~np.eye(units, dtype=bool)
-    for name in {"weight", "score", "p"} & set(found):
-        tested &= ~np.isnan(found[name].values)
-    found["tested"] = (PAIR, tested & found["tested"].values if "tested" in found else tested)
     return state, found
 
 
@@ -52,7 +48,13 @@ def refuse(method: Connectivity, member: str, what: str) -> NoReturn:
 
 def _joined(blocks: list[xr.Dataset]) -> xr.Dataset:
     """What has no axis ``target`` is taken from the first block."""
-    return xr.concat(blocks, "target", data_vars="minimal", coords="minimal", compat="override")
+    whole = xr.Dataset(coords=blocks[0].coords)
+    for name in dict.fromkeys(name for block in blocks for name in block):
+        parts = [block[name].variable for block in blocks]
+        whole[name] = xr.Variable.concat(parts, "target") if "target" in parts[0].dims else parts[0]
+        for block in blocks:  # so that only one variable is ever held twice
+            del block[name]
+    return whole
 
 
 def _checked(method: Connectivity, block: Any, shape: tuple[int, int]) -> xr.Dataset:
@@ -68,7 +70,7 @@ def _checked(method: Connectivity, block: Any, shape: tuple[int, int]) -> xr.Dat
         refuse(method, "weight", "notes as one text, not as a list of sentences")
     # Ids may repeat, so blocks are joined by place, and labelled afterwards.
     block = block.drop_vars([name for name in block.coords if set(block[name].dims) & set(PAIR)])
-    for name in TYPES.keys() & set(block):
+    for name in (name for name in TYPES if name in block):
         array = block[name]
         if set(array.dims) != set(PAIR) or array.transpose(*PAIR).shape != shape:
             wanted = dict(zip(PAIR, shape, strict=True))
