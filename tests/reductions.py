@@ -137,7 +137,8 @@ def sources(shape=(20, 24, 16), components=12, affine=None):
             reconstruction=(("example", "voxel"), images),
             mean_image=("voxel", 100 + 30 * maps.sum(0) + rng.normal(size=len(index))),
         )
-        .assign_coords({f"voxel_{name}": ("voxel", one) for name, one in places}, axis=list("xyz"))
+        .assign_coords({f"voxel_{name}": ("voxel", one) for name, one in places})
+        .assign_coords(axis=list("xyz"))
         .assign_attrs(grid=json.dumps(grid))
     )
 

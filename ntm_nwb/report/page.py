@@ -11,8 +11,9 @@ import xarray as xr
 from ntm_nwb.report.blocks import Picture, Tag
 from ntm_nwb.report.canvas import as_svg, styled
 from ntm_nwb.report.contents import chapter
+from ntm_nwb.report.latents.comparison import comparison
 from ntm_nwb.report.palette import region_names
-from ntm_nwb.report.provenance import PAPER, Provenance
+from ntm_nwb.report.provenance import Provenance
 from ntm_nwb.report.spreadsheet import as_csv
 from ntm_nwb.report.wording import joined, shorten
 
@@ -21,6 +22,7 @@ def render(results: Mapping[str, xr.Dataset]) -> str:
     regions = sorted({name for result in results.values() for name in region_names(result)})
     chapters = {name: chapter(result, regions) for name, result in results.items()}
     sources = dict.fromkeys(Provenance.of(result).source.name for result in results.values())
+    anchors = {name: f"r{place}-top" for place, name in enumerate(results, 1)}
     cited = (citation for one in chapters.values() for citation in one.citations)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ntm_nwb.report"),
@@ -40,8 +42,9 @@ def render(results: Mapping[str, xr.Dataset]) -> str:
     with styled():
         page = environment.get_template("page.html").render(
             title=joined((shorten(name, 70) for name in sources if name), 3) or "Results",
+            opening=comparison(results, anchors),
             chapters=chapters,
-            references=dict.fromkeys([PAPER, *cited]),
+            references=dict.fromkeys(cited),
             version=version("ntm_nwb"),
         )
     return page.encode(errors="replace").decode()  # a file's name need not be valid Unicode

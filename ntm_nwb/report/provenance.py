@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from typing import Any
 
+import numpy as np
 import xarray as xr
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, FiniteFloat, ValidationError
 
-from ntm_nwb.report.wording import counted, joined, seconds, sentence, shorten, when
+from ntm_nwb.report.wording import counted, joined, number, seconds, sentence, shorten, when
 
 PAPER = (
     "Hathway P, Goodman DFM (2019). Neural topic modelling. "
@@ -76,6 +77,26 @@ class Source(BaseModel):
     digest: str = ""
     formats: dict[str, str] = {}  # of each probe
     sync: list[Clock] = []
+    step: float | None = None  # only an array has one
+    conditions: bool = False  # of an array (condition, step, unit)
+
+
+Row = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+
+
+class Grid(BaseModel):
+    """That the voxels lie on."""
+
+    affine: tuple[Row, Row, Row, Row]
+    shape: list[int]
+    units: str = ""
+
+    @classmethod
+    def of(cls, result: xr.Dataset) -> "Grid | None":
+        try:
+            return cls.model_validate_json(str(result.attrs.get("grid")))
+        except ValidationError:
+            return None
 
 
 class Provenance(BaseModel):
@@ -113,7 +134,7 @@ def cite(citation: str) -> str:
 
 def describe_input(result: xr.Dataset, provenance: Provenance) -> dict[str, str]:
     """The source, units and windows; and any attribute that is not ours, as it stands."""
-    ours = ("analysis", "provenance", "session") if provenance.ntm_nwb else ()
+    ours = ("analysis", "provenance", "session", "grid") if provenance.ntm_nwb else ()
     facts = {str(name): str(value) for name, value in result.attrs.items() if name not in ours}
     if ours:
         source, count = provenance.source, Counter(result.sizes)
@@ -127,6 +148,7 @@ def describe_input(result: xr.Dataset, provenance: Provenance) -> dict[str, str]
             "Units": when(count["unit"], _units(count["unit"], provenance.origin)),
             "ROIs": when(count["roi"], f"{count['roi']:,}."),
             "LFP channels": when(count["channel"], f"{count['channel']:,}."),
+            "Voxels": when(count["voxel"], f"{count['voxel']:,}{_grid(result)}."),
             "Windows": _windows(count["window"], provenance),
             "Labels": "; ".join(provenance.options.label),
             "Columns read": "; ".join(f"{k} from {v}" for k, v in source.columns.items()),
@@ -137,6 +159,14 @@ def describe_input(result: xr.Dataset, provenance: Provenance) -> dict[str, str]
 def _archive(source: Source) -> str:
     parts = {"dandiset": source.dandiset, "version": source.version, "asset": source.asset_id}
     return ", ".join(f"{name} {value}" for name, value in parts.items() if value)
+
+
+def _grid(result: xr.Dataset) -> str:
+    if not (grid := Grid.of(result)):
+        return ""
+    sides = np.linalg.norm(np.array(grid.affine)[:3, :3], axis=0)[: len(grid.shape)]
+    size = f"{' × '.join(map(number, sides))} {grid.units}".strip()
+    return f", each {size}, on a grid of {' × '.join(map(str, grid.shape))}"
 
 
 def _units(count: int, provenance: Provenance) -> str:
@@ -153,7 +183,10 @@ def _units(count: int, provenance: Provenance) -> str:
 def _windows(count: int, provenance: Provenance) -> str:
     options, width = provenance.options, provenance.time_scales.get("window")
     parts = [f"{count:,}" + (f" of {seconds(width)}" if width else "")]
-    if options.windows:
+    if provenance.source.step and not options.bin:
+        steps = "step of each condition" if provenance.source.conditions else "row"
+        parts.append(f"one for each {steps} of the array")
+    elif options.windows:
         how = "tiling" if options.bin else "one for"
         parts.append(f"{how} each interval of the table “{options.windows}”")
     else:

@@ -1,0 +1,1 @@
+"""The figures about latents. Each function returns one sheet."""
