@@ -85,6 +85,8 @@ def connectivity(source: Any, **options: Any) -> xr.Dataset:
                 )
         result, record = _analyse(method, events, settings, axis)
     request.notes.extend(untested_notes(result["tested"].values, ids, NOUNS[axis]))
+    if imaged:
+        record["events"] = {"decay": settings.event_decay, "threshold": settings.event_threshold}
     if truth:
         request.notes.extend(truth.notes)
         record["truth"] = truth.name

@@ -4,11 +4,12 @@ import xarray as xr
 
 MEANINGS = {
     "weight": "Strength of the source's effect on the target, on the method's own scale. "
-    "Negative inhibits. NaN where untested.",
-    "score": "Evidence for an edge of either sign; larger is more. 0 where untested.",
-    "q": "The lowest false discovery rate at which this pair is an edge. 1 where untested.",
+    "Negative inhibits.",
+    "score": "Evidence for an edge of either sign; larger is more.",
+    "q": "The lowest false discovery rate at which this pair is an edge.",
     "edge": "+1 for a putative excitatory edge, -1 for an inhibitory one, else 0.",
-    "tested": "Whether the pair had enough spikes to be tested. An untested pair may be connected.",
+    "tested": "Whether the pair could be tested. If not, it may well be connected, and has NaN for "
+    "weight and delay, 0 for score and edge, and 1 for q.",
     "delay": "Time from the source's spike to its effect. Meaningful only for an edge.",
     "spike_count": "Spikes, or an ROI's events, in the analysed time.",
     "analysed_seconds": "Time that lies in the windows and in which it was observed.",

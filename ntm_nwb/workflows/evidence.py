@@ -31,8 +31,9 @@ def gather_evidence(
         counts = pair_correlograms(recording, windows, source, target, max(0.05, 20 * step), step)
         found = counts.compute().to_dataset(name="observed")
     _check(method, found, len(source))
+    among = {"axis_length": result.sizes["source"]}  # tells a reader if the axis was cut since
     evidence = xr.Dataset(
-        {"evidence_source": ("pair", source), "evidence_target": ("pair", target)},
+        {"evidence_source": ("pair", source, among), "evidence_target": ("pair", target, among)},
         {"lag": ("lag", found["lag"].values, {"units": "s"})},
     )
     for name in (name for name in CURVES if name in found):

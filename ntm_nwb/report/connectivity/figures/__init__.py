@@ -1,0 +1,1 @@
+"""The figures about connectivity. Each is drawn from a ``Wiring``."""
