@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ntm_nwb.plugin.corpus import Corpus as Corpus
     from ntm_nwb.plugin.hooks import hookimpl as hookimpl
     from ntm_nwb.plugin.vocabulary import as_words as as_words
+    from ntm_nwb.recording.calcium import Rises as Rises
     from ntm_nwb.recording.correlograms import correlograms as correlograms
     from ntm_nwb.recording.events import event_counts as event_counts
     from ntm_nwb.recording.frames import Features as Features
@@ -53,6 +54,7 @@ _HOMES = {
     "plugin.corpus": ["Corpus"],
     "plugin.hooks": ["hookimpl"],
     "plugin.vocabulary": ["as_words"],
+    "recording.calcium": ["Rises"],
     "recording.events": ["event_counts"],
     "recording.frames": ["Features", "Frames"],
     "recording.spikes": ["Trains"],

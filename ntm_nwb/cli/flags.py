@@ -27,6 +27,8 @@ METAVARS = {
     "sync": "FILE",
     "truth": "FILE",
     "mask": "FILE",
+    "tr": "SECONDS",
+    "detrend": "ORDER|off",
     "vectors": "PATH",
     "metadata": "FILE",
     "subject": "FIELD=VALUE",

@@ -15,9 +15,11 @@ from ntm_nwb.workflows.transform import choose_result, transform
 @click.command("transform")
 @click.argument("file", metavar="RESULT.nwb")
 @click.argument("source", nargs=-1, required=True)
-@click.option("--result", metavar="NAME", help="Which topics, if the file has several sets.")
+@click.option("--result", metavar="NAME", help="Which result, if the file has several.")
 def command(file: str, source: tuple[str, ...], result: str | None, **values: Any) -> None:
-    """Apply stored topics to other windows or another source. Nothing is fitted again.
+    """Apply stored topics or a stored model to other windows or another source.
+
+    Nothing is fitted again.
 
     \b
     ntm transform session.ntm.nwb session.nwb --windows sleep --bin 0.1

@@ -99,20 +99,21 @@ def locate(recording: Recording, own: Table | None, name: str) -> tuple[Table | 
     )
 
 
-def _from_table(
-    table: Table, columns: list[str], windows: Windows, periods: Mapping[str, float]
-) -> Label:
+def table_shares(table: Table, windows: Windows) -> sparse.csr_array:
+    """(window, row): the share of each window during which each row applied."""
     if table is windows.table and windows.rows is not None:
-        applies = windows.rows
-    else:
-        spans = np.column_stack([typed(table["start_time"]), typed(table["stop_time"])])
-        applies = _shares(windows, np.where(np.isfinite(spans).all(1)[:, None], spans, 0))
-    return _label(applies, {column: table[column] for column in columns}, "", periods, table.name)
+        return windows.rows
+    spans = np.column_stack([typed(table["start_time"]), typed(table["stop_time"])])
+    return _shares(windows, np.where(np.isfinite(spans).all(1)[:, None], spans, 0))
 
 
-def _from_series(
-    series: Series, name: str, windows: Windows, periods: Mapping[str, float]
-) -> Label:
+def series_shares(
+    series: Series, name: str, windows: Windows, centred: bool = False
+) -> tuple[sparse.csr_array, dict[str, np.ndarray]]:
+    """The same for the samples of a series, and its columns by name.
+
+    If ``centred``, a measurement holds around its time and not after it.
+    """
     if len(series.shape) > 2 or series.shape[1:] > (3,):
         raise NtmError(
             f'time series "{name}" has the shape {series.shape}, and a label can have three '
@@ -126,11 +127,34 @@ def _from_series(
     steps = np.diff(times)
     usual = np.median(steps[steps > 0]) if steps.any() else 0.0
     regular = np.mean(np.abs(steps - usual) < usual / 2) > 0.8 if usual else True
-    if regular or len(np.unique(values[:10_000])) > 20:
+    measured = len(np.unique(values[:: len(values) // 10_000 + 1])) > 20
+    if regular or measured:
         steps = np.where(steps > 5 * usual, usual, steps)
+    if centred and measured:
+        times = times - usual / 2
     applies = _shares(windows, np.column_stack([times, times + np.r_[steps, usual][: len(times)]]))
     names = [name] if values.shape[1] == 1 else [f"{name}_{axis}" for axis in "xyz"]
-    label = _label(applies, dict(zip(names, values.T, strict=False)), series.unit, periods, "")
+    return applies, dict(zip(names, values.T, strict=False))
+
+
+def assumed_period(scale: Scale) -> str:
+    return (
+        f"{scale.name} is taken as an angle with period {scale.period:g}; "
+        f"--period {scale.name}=VALUE changes that, and 0 means no angle."
+    )
+
+
+def _from_table(
+    table: Table, columns: list[str], windows: Windows, periods: Mapping[str, float]
+) -> Label:
+    values = {column: table[column] for column in columns}
+    return _label(table_shares(table, windows), values, "", periods, table.name)
+
+
+def _from_series(
+    series: Series, name: str, windows: Windows, periods: Mapping[str, float]
+) -> Label:
+    label = _label(*series_shares(series, name, windows), series.unit, periods, "")
     return Label(label.scales, label.share, name, label.notes)
 
 
@@ -158,8 +182,7 @@ def _label(
     holds = (np.ones(known.sum()), (used[known], value))
     share = applies @ sparse.csr_array(holds, (applies.shape[1], int(np.prod(shape))))
     notes = [
-        f"{scale.name} is taken as an angle with period {scale.period:g}; "
-        f"--period {scale.name}=VALUE changes that, and 0 means no angle."
+        assumed_period(scale)
         for scale in scales
         if scale.period and scale.name.lower() not in periods
     ]

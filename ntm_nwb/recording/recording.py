@@ -84,7 +84,7 @@ class Recording:
         if not names:
             raise NtmError(f"{self.name} has no {axis}s.\nGive a source with LFP or ROI traces.")
         if len(names) > 1 and not set(names) & set(self.chosen):
-            option = {"channel": "--lfp", "roi": "--rois"}[axis]
+            option = {"channel": "--lfp", "roi": "--rois", "voxel": "--images"}[axis]
             raise NtmError(
                 f"{self.name} has {len(names)} series of {axis}s: {listing(names)}.\n"
                 f"Choose with {option} NAME, which can be repeated."
@@ -96,7 +96,7 @@ class Recording:
 
     def axis(self, axis: str) -> xr.Dataset:
         """The axis ``unit``, ``channel`` or ``roi``, with its coordinates."""
-        if axis == "unit":
+        if axis == "unit" and all(one.kind != axis for one in self.signals.values()):
             return self.units
         parts = [
             describe_axis(axis, series.table, rows).assign_coords(
@@ -195,11 +195,13 @@ class Recording:
         """Cut windows; ``options`` are ``bin``, ``align``, ``length``, ``delay``, ``baseline``."""
         if isinstance(windows, Windows):
             return windows
-        cut = Cut.parse({"windows": windows, **options})
+        return self.cut(Cut.parse({"windows": windows, **options}))
+
+    def cut(self, cut: Cut) -> Windows:
         found = (
             tile_time(self.observed, cut)
-            if windows is None
-            else cut_table(self.table(windows), cut)
+            if cut.windows is None
+            else cut_table(self.table(cut.windows), cut)
         )
         return replace(found, segments=self.segments)
 

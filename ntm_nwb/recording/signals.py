@@ -34,10 +34,13 @@ class Signals:
     # Of voxels: ``affine`` (4 x 4, from indices to positions), ``shape`` and the ``units``.
     grid: Mapping[str, Any] | None = None
     delay: float = 0.0  # seconds by which such a signal usually lags its cause
+    interval: float = 0.0  # seconds between samples, where no clock needs to be asked
 
     @cached_property
     def _clock(self) -> tuple[float, float]:
         """The mean step between samples, and the shortest step that is a gap."""
+        if self.interval:
+            return self.interval, 1.5 * self.interval
         steps = np.diff(self.times(0, min(self.samples, 20_000)))
         if not (steps > 0).any():
             raise NtmError(f'the series "{self.name}" has no rising times.\nChoose another.')

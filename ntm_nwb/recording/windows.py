@@ -1,7 +1,7 @@
 """Windows: the stretches of time in which activity is counted, each a document."""
 
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -21,6 +21,8 @@ OVERLONG = 10  # times the median length, beyond which a row is no ordinary tria
 
 class Cut(Options):
     """How a recording is cut into windows."""
+
+    counted: ClassVar[bool] = True  # False where windows only say which time to use
 
     windows: Any = None
     """Interval table or CSV file, with one window for each distinct interval. Without it,
@@ -86,6 +88,11 @@ class Windows:
             "segment": ("window", segment),
         }
 
+    def outside(self, spans: np.ndarray) -> np.ndarray:
+        """Whether each window shares no time with the ``spans``, beyond a frame's jitter."""
+        shared = intervals.covered(self.edges, intervals.union(spans))
+        return shared < 0.02 * (self.stop - self.start)
+
     def take(self, keep: np.ndarray) -> "Windows":
         """The windows where the mask ``keep`` is true."""
         rows = None if self.rows is None else self.rows[np.flatnonzero(keep)]
@@ -120,7 +127,7 @@ def cut_table(table: Table, cut: Cut) -> Windows:
     if (timeless := chosen & ~usable).any():
         notes.append(f"Rows of {table.name} left out for lack of usable times: {timeless.sum():,}.")
     overlong = usable & (stop - start > OVERLONG * np.median((stop - start)[usable]))
-    if cut.bin is None and overlong.any():
+    if cut.counted and cut.bin is None and overlong.any():
         usable &= ~overlong
         notes.append(
             f"Rows of {table.name} left out for being over {OVERLONG} times the usual length: "

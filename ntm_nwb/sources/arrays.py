@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from ntm_nwb.errors import NtmError
 from ntm_nwb.recording import intervals
 from ntm_nwb.recording.recording import Recording
+from ntm_nwb.recording.signals import Signals
 from ntm_nwb.recording.survey import Spikes
 from ntm_nwb.recording.tables import Table
 from ntm_nwb.recording.windows import DEFAULT_BIN
@@ -68,26 +70,7 @@ def from_counts(
 
     Its table ``steps`` has a row of ``step`` seconds for each window, with ``labels`` as columns.
     """
-    counts, step = np.asarray(array), step or DEFAULT_BIN
-    if counts.ndim not in (2, 3) or not counts.size or counts.dtype.kind not in "biuf":
-        raise NtmError(
-            f"cannot use an array of shape {counts.shape} and type {counts.dtype}.\n"
-            "Give spike counts as (window, unit) or (condition, step, unit)."
-        )
-    columns: dict[str, Any] = {}
-    if counts.ndim == 3:
-        columns["condition"], columns["step"] = np.indices(counts.shape[:2]).reshape(2, -1)
-    flat = counts.reshape(-1, counts.shape[-1])
-    for name, given in (labels or {}).items():
-        values = np.asarray(given)
-        if counts.ndim == 3 and values.shape == counts.shape[:1]:
-            values = values.repeat(counts.shape[1])
-        if values.size != len(flat):
-            raise NtmError(
-                f'label "{name}" has {values.size:,} values for {len(flat):,} windows.\n'
-                "Give one for each window, or for each condition."
-            )
-        columns[name] = values.ravel()
+    flat, step, columns = _flatten(array, step, labels)
     whole = np.nan_to_num(flat)
     if (whole < 0).any() or (whole % 1).any() or whole.sum(dtype=float) > MOST_SPIKES:
         raise NtmError(
@@ -100,15 +83,92 @@ def from_counts(
         window, place = intervals.runs(unit)
         trains.append(step * (window + (place + 0.5) / unit[window]))
         observed.append(intervals.union(edges[seen]))
-    named = isinstance(array, xr.DataArray) and array.dims[-1] in array.coords
     recording = from_spikes(
         trains,
-        units={"id": array[array.dims[-1]].values} if named else None,
+        units={"id": _ids(array)},
         tables={ARRAY_TABLE: {"start_time": edges[:, 0], "stop_time": edges[:, 1], **columns}},
         observed=observed,
         name="array",
     )
     return replace(recording, source={**recording.source, "step": step})
+
+
+def from_values(
+    array: Any, step: float | None = None, labels: Mapping[str, ArrayLike] | None = None
+) -> Recording:
+    """The same for any real values, such as rates. It holds them as a signal, and no spikes."""
+    flat, step, columns = _flatten(array, step, labels)
+    if np.isinf(flat := flat.astype(np.float32, copy=False)).any():
+        raise NtmError("the array holds infinite values.\nMark what is missing with NaN.")
+    # A gap of one step keeps temporal context inside each condition.
+    start = step * (np.arange(len(flat)) + (columns["condition"] if np.ndim(array) == 3 else 0))
+    given = array.coords if isinstance(array, xr.DataArray) else {}
+    places = {
+        short: given[name].values
+        for short in ("x", "y", "z", "depth", "region", "probe")
+        for name in (short, f"unit_{short}")
+        if name in given and given[name].dims == array.dims[-1:]
+    }
+    signal = Signals(
+        "array",
+        "unit",
+        Table.of("the units", {"id": _ids(array), **places}),
+        len(flat),
+        partial(_rows, start),
+        partial(_rows, flat),
+        interval=step,
+    )
+    whole = not (flat < 0).any() and not (np.nan_to_num(flat) % 1).any()
+    return Recording(
+        "array",
+        Table.of("the units", {"id": np.empty(0, int)}),
+        Spikes(partial(slice_trains, [], None), 0),
+        {
+            ARRAY_TABLE: Table.of(
+                ARRAY_TABLE, {"start_time": start, "stop_time": start + step, **columns}
+            )
+        },
+        source={"name": "array", "step": step, "counts": whole, "conditions": np.ndim(array) == 3},
+        signals={"array": signal},
+    )
+
+
+def _flatten(
+    array: Any, step: float | None, labels: Mapping[str, ArrayLike] | None
+) -> tuple[np.ndarray, float, dict[str, Any]]:
+    """(window, unit), the seconds of a window, and the columns that describe each window."""
+    values = np.asarray(array)
+    if values.ndim not in (2, 3) or not values.size or values.dtype.kind not in "biuf":
+        raise NtmError(
+            f"cannot use an array of shape {values.shape} and type {values.dtype}.\n"
+            "Give spike counts as (window, unit) or (condition, step, unit)."
+        )
+    if step is not None and not (isinstance(step, Real) and 0 < float(step) < np.inf):
+        raise NtmError(f"step cannot be {step!r}.\nGive the seconds from one row to the next.")
+    columns: dict[str, Any] = {}
+    if values.ndim == 3:
+        columns["condition"], columns["step"] = np.indices(values.shape[:2]).reshape(2, -1)
+    flat = values.reshape(-1, values.shape[-1])
+    for name, given in (labels or {}).items():
+        column = np.asarray(given)
+        if values.ndim == 3 and column.shape == values.shape[:1]:
+            column = column.repeat(values.shape[1])
+        if column.size != len(flat):
+            raise NtmError(
+                f'label "{name}" has {column.size:,} values for {len(flat):,} windows.\n'
+                "Give one for each window, or for each condition."
+            )
+        columns[name] = column.ravel()
+    return flat, float(step or DEFAULT_BIN), columns
+
+
+def _ids(array: Any) -> np.ndarray:
+    named = isinstance(array, xr.DataArray) and array.dims[-1] in array.coords
+    return array[array.dims[-1]].values if named else np.arange(np.shape(array)[-1])
+
+
+def _rows(values: np.ndarray, first: int, last: int) -> np.ndarray:
+    return values[first:last]
 
 
 def slice_trains(

@@ -81,6 +81,12 @@ def member_series(
     return np.stack(np.hsplit(plain.project(weights.reshape(-1, plain.columns).T), 2))
 
 
+def shuffled_pieces(series: np.ndarray, rng: np.random.Generator, cuts: int = PIECES) -> np.ndarray:
+    """One shift of the whole would leave a label that repeats in a fixed order just as tuned."""
+    pieces = np.split(series, np.sort(rng.integers(len(series), size=cuts)))
+    return np.concatenate([pieces[piece] for piece in rng.permutation(len(pieces))])
+
+
 def _by_value(share: sparse.csr_array) -> sparse.csr_array:
     """(value, window) for the values that occur, scaled so that noise weighs the same in each."""
     rows = sparse.csr_array(share.T)
@@ -94,14 +100,9 @@ def _statistics(series: np.ndarray, by_value: sparse.csr_array) -> np.ndarray:
 
 
 def _shuffled(series: np.ndarray, by_value: sparse.csr_array, seed: list[int]) -> np.ndarray:
-    """One shift of the whole would leave a label that repeats in a fixed order just as tuned."""
     rng = np.random.default_rng(seed)
-    statistics = []
-    for _ in range(SURROGATES // TASKS):
-        pieces = np.split(series, np.sort(rng.integers(len(series), size=PIECES)))
-        shuffled = np.concatenate([pieces[piece] for piece in rng.permutation(len(pieces))])
-        statistics.append(_statistics(shuffled, by_value))
-    return np.stack(statistics)
+    draws = range(SURROGATES // TASKS)
+    return np.stack([_statistics(shuffled_pieces(series, rng), by_value) for _ in draws])
 
 
 def _tests(observed: np.ndarray, nulls: list[np.ndarray], variance: np.ndarray) -> Tests:

@@ -11,6 +11,7 @@ from ntm_nwb.recording.expectation import Expectation, Rates
 from ntm_nwb.recording.tally import Tally
 from ntm_nwb.stats.residuals import Residuals
 from ntm_nwb.workflows.request import Request
+from ntm_nwb.workflows.states import prefixed
 from ntm_nwb.workflows.training import Training
 from ntm_nwb.workflows.vocabulary import Vocabulary, sparse_blocks, weigh
 
@@ -21,21 +22,8 @@ def stored_model(vocabulary: Vocabulary, training: Training, filters: np.ndarray
     for name, values in training.signals.rates._asdict().items():
         stored[f"signal_{name}"] = ("signal", values)
     for place, state in enumerate(vocabulary.states):
-        own = {*state.variables, *state.dims}
-        stored.update(state.rename({name: f"encoder{place}_{name}" for name in own}))
+        stored.update(prefixed(state, f"encoder{place}_"))
     return stored
-
-
-def stored_state(result: xr.Dataset, place: int) -> xr.Dataset:
-    """The state of one encoder, as its ``fit`` returned it."""
-    prefix = f"encoder{place}_"
-    state = result.drop_vars(
-        [name for name in result.variables if not str(name).startswith(prefix)]
-    )
-    own = {*state.variables, *state.dims}
-    return state.rename({name: str(name).removeprefix(prefix) for name in own}).drop_attrs(
-        deep=False
-    )
 
 
 def stored_rates(result: xr.Dataset) -> Rates:

@@ -47,6 +47,26 @@ _MEANINGS = {
     "spike_topic": "The topic whose raster holds this spike.",
     "spike_row": "Its row in that raster.",
     "spike_place": "Its time, in windows from the start of that raster.",
+    "latent": "The latent variables in each window, from activity alone.",
+    "fold": "The fold that held the window out, and decoded it.",
+    "true_.*": "The label in each window; NaN or empty where it is missing.",
+    "decoded_.*": "Decoded from activity alone. Only held-out windows test it.",
+    "control_latent": "The latents of a fit on shuffled labels.",
+    "control_label_.*": "The shuffled label that the control was fitted on.",
+    "decoding_measure": "What the scores of this label measure.",
+    "decoding_units": "The units of its scores.",
+    "decoding_count": "Held-out windows that were scored; trials, for a label of whole trials.",
+    "decoding_score": "Accuracy or median error in the held-out windows.",
+    "decoding_control": "The same for a fit on shuffled labels.",
+    "decoding_chance": "The same, on average, with the true values cut into pieces and shuffled.",
+    "decoding_q": "q value of decodable.",
+    "decodable": "Whether the label is decoded in held-out windows beyond chance.",
+    "variance_explained": "Share of the activity's variance that the latents up to this one "
+    "explain linearly; in the held-out windows, if the stored model has any.",
+    "dimension_score": "The held-out score by which the number of components was chosen.",
+    "training_mean": "Mean in the training windows, which stands in for unobserved activity.",
+    "model_.*": "Part of the fitted state of the reducer.",
+    "decoder_.*": "Part of the decoder from latents to labels.",
 }
 _OF_LABELS = {
     "tuning": {

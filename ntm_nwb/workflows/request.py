@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -14,12 +14,13 @@ from ntm_nwb import sources
 from ntm_nwb.errors import NtmError, listing
 from ntm_nwb.plugin.bases import Plugin
 from ntm_nwb.plugin.registry import registry
+from ntm_nwb.recording import intervals
 from ntm_nwb.recording.labels import Label, locate, read_label, split
 from ntm_nwb.recording.options import Pairs, Several
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tasks import stage
 from ntm_nwb.recording.windows import Cut, Windows
-from ntm_nwb.sources.arrays import ARRAY_TABLE, from_counts, is_array
+from ntm_nwb.sources.arrays import ARRAY_TABLE, from_counts, from_values, is_array
 from ntm_nwb.sources.opening import Opening
 
 MOST_WINDOWS = 2_000_000
@@ -36,17 +37,22 @@ class Reading(Opening, Cut):
     """Address of a dask.distributed scheduler. By default, this computer's cores."""
 
 
-class Labelling(Reading):
+class Testing(Reading):
+    """Options of everything that makes a claim."""
+
+    seed: int = Field(0, ge=0)
+    """The same seed gives the same result."""
+    fdr: float = Field(0.05, gt=0, lt=1)
+    """False discovery rate for every claim."""
+
+
+class Labelling(Testing):
     """Options of everything that tests activity against labels."""
 
     label: Annotated[tuple[str, ...], Several] = ()
     """What happened in each window: a table column or a time series. X,Y is one joint label."""
     period: Annotated[dict[str, Annotated[float, Field(ge=0)]], Pairs] = Field({})
     """The period of an angle, as in orientation=180. 0 says that it is no angle."""
-    seed: int = Field(0, ge=0)
-    """The same seed gives the same result."""
-    fdr: float = Field(0.05, gt=0, lt=1)
-    """False discovery rate for every claim."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,15 @@ class Request:
         """A result's attributes. JSON text survives any format that a Dataset is saved in."""
         recording, windows = self.recording, self.windows
         # How the source was opened is in its own record, without objects or folders.
-        left_out = {"scheduler", "words", "method", "windows", *Opening.model_fields}
+        left_out = {
+            "scheduler",
+            "words",
+            "method",
+            "windows",
+            "truth",
+            "vectors",
+            *Opening.model_fields,
+        }
         options = self.options.model_dump(mode="json", exclude=left_out)
         provenance = {
             "ntm_nwb": version("ntm_nwb"),
@@ -82,8 +96,11 @@ class Request:
         }
 
 
-def open_source(source: Any, keywords: dict[str, Any]) -> Recording:
-    """Open a source with those of the ``keywords`` that say how, which are taken away."""
+def open_source(source: Any, keywords: dict[str, Any], counts: bool = True) -> Recording:
+    """Open a source with those of the ``keywords`` that say how, which are taken away.
+
+    An array must hold spike ``counts``, or else may hold any values.
+    """
     if not is_array(source):
         opening = {name: keywords.pop(name) for name in keywords.keys() & Opening.model_fields}
         return sources.open(source, **opening)
@@ -96,27 +113,42 @@ def open_source(source: Any, keywords: dict[str, Any]) -> Recording:
     else:
         labels = None
     keywords.setdefault("windows", ARRAY_TABLE)
-    return from_counts(source, step=keywords.pop("step", None), labels=labels)
+    return (from_counts if counts else from_values)(source, keywords.pop("step", None), labels)
 
 
 def make_request(recording: Recording, options: Reading, fewest_windows: int = 1) -> Request:
-    """Mistakes in names come out before any spike is read."""
+    """Windows, and the share of each during which each value of each label applied."""
+    request = cut_request(recording, options, fewest_windows, BYTES_PER_COUNT)
+    periods, specs = getattr(options, "period", {}), dict.fromkeys(getattr(options, "label", ()))
+    labels = [read_label(request.recording, request.windows, spec, periods) for spec in specs]
+    check_periods(periods, [scale.name for label in labels for scale in label.scales])
+    request.notes.extend(dict.fromkeys(note for label in labels for note in label.notes))
+    return replace(request, labels=labels)
+
+
+def cut_request(
+    recording: Recording, options: Reading, fewest_windows: int, bytes_per_count: float
+) -> Request:
+    """Windows, with no label read yet. Mistakes in names come out before any spike is read."""
     recording = recording.select(options.where)
     specs = list(dict.fromkeys(getattr(options, "label", ())))
     table = recording.table(options.windows) if options.windows is not None else None
     for part in (part for spec in specs for part in split(spec)):
         locate(recording, table, part)
     with stage("Reading"):
-        windows = recording.windows(**{name: getattr(options, name) for name in Cut.model_fields})
-        _check_size(
-            windows,
-            len(recording.rows) or max(one.table.rows for one in recording.signals.values()),
-        )
-        seen = recording.observed_seconds(windows).seconds.max(1) > 0
+        windows = recording.cut(options)
+        if options.counted:
+            _check_size(windows, recording, bytes_per_count)
+            seen = recording.observed_seconds(windows).seconds.max(1) > 0
+        else:
+            seen = intervals.covered(windows.edges, recording.observed) > 0
     notes = [*recording.notes, *windows.notes]
     if len(recording.rows):
         notes += recording.survey.notes
-        _check_grid(recording.survey.grid, windows, notes)
+        if grid := recording.survey.grid:
+            notes.append(f"Spike times lie on a grid of {grid * 1000:g} ms.")
+            if options.counted:
+                _check_grid(grid, windows)
     span = recording.observed[[0, -1], [0, 1]] if len(recording.observed) else np.zeros(2)
     far = seen.mean() < 0.05 and windows.stop.max() - span[0] > 100 * (span[1] - span[0])
     if far or not seen.any():
@@ -135,31 +167,33 @@ def make_request(recording: Recording, options: Reading, fewest_windows: int = 1
             f"Cut them finer, as with --bin {windows.width * len(windows) / 500:.1g}, or use a "
             "table with more rows."
         )
-    periods = getattr(options, "period", {})
-    labels = [read_label(recording, windows, spec, periods) for spec in specs]
-    axes = [scale.name for label in labels for scale in label.scales]
+    return Request(recording, windows, [], options, notes)
+
+
+def check_periods(periods: Mapping[str, float], labels: Sequence[str]) -> None:
     for name in periods:
-        if name.lower() not in map(str.lower, axes):
-            raise NtmError(f'--period names "{name}", which is no label.\nLabels: {listing(axes)}.')
-    notes += dict.fromkeys(note for label in labels for note in label.notes)
-    return Request(recording, windows, labels, options, notes)
+        if name.lower() not in map(str.lower, labels):
+            raise NtmError(
+                f'--period names "{name}", which is no label.\nLabels: {listing(labels)}.'
+            )
 
 
-def _check_grid(grid: float, windows: Windows, notes: list[str]) -> None:
+def _check_grid(grid: float, windows: Windows) -> None:
     """Windows that hold now more and now fewer points of the grid make all units rise together."""
-    points = windows.width / grid if grid else np.inf
+    points = windows.width / grid
     if points < 50 and abs(points - round(points)) > 0.02:
         raise NtmError(
             f"spike times lie on a grid of {grid * 1000:g} ms, and windows of "
             f"{windows.width * 1000:g} ms would beat against it.\nUse a multiple of the grid, such "
             f"as {max(round(points), 1) * grid:g} s."
         )
-    if grid:
-        notes.append(f"Spike times lie on a grid of {grid * 1000:g} ms.")
 
 
-def _check_size(windows: Windows, units: int) -> None:
-    needed = len(windows) * (units * BYTES_PER_COUNT + BYTES_PER_WINDOW)
+def _check_size(windows: Windows, recording: Recording, bytes_per_count: float) -> None:
+    series = (recording.signals[name] for name in recording.chosen or recording.signals)
+    used = (one for one in series if one.kind != "voxel" or one.name in recording.chosen)
+    units = len(recording.rows) or max((one.table.rows for one in used), default=0)
+    needed = len(windows) * (units * bytes_per_count + BYTES_PER_WINDOW)
     memory = psutil.virtual_memory().total
     if len(windows) > MOST_WINDOWS or needed > memory:
         wider = windows.width * np.max([len(windows) / MOST_WINDOWS, needed / memory]) * 2

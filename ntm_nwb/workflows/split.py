@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ntm_nwb.errors import NtmError
-from ntm_nwb.recording import intervals
 from ntm_nwb.recording.windows import Windows
 
 ONE_IN = 5
@@ -36,9 +35,7 @@ def _split(windows: Windows, rng: np.random.Generator) -> Split:
     held = np.arange(rounds) * ONE_IN + rng.integers(ONE_IN, size=rounds)
     stretch = int(np.clip(len(windows) / (rounds * ONE_IN) / 4, 5, 20))
     held_out = np.isin(block, held)
-    # A frame's jitter is no overlap.
-    shared = intervals.covered(windows.edges, intervals.union(windows.edges[held_out]))
-    training = shared < 0.02 * (windows.stop - windows.start)
+    training = windows.outside(windows.edges[held_out])
     if training.sum() < max(20, len(windows) / 10):
         raise NtmError(
             "the windows overlap so much that too few are apart from those held out.\n"
