@@ -84,7 +84,7 @@ def test_any_dataset_gets_a_page(report, case):
     page = report(result)
     assert len(page.figures) == figures
     assert "[made by hand" in page.text
-    assert page.text.count(PAPER) == 1
+    assert page.text.count(PAPER) == case.startswith("our")
     assert len(topic_table(result)) == len(findings(result)[:1]) == case.startswith("our")
 
 

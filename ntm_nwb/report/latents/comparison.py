@@ -33,7 +33,7 @@ def comparison(results: Mapping[str, xr.Dataset], anchors: Mapping[str, str]) ->
         for name, row in zip(table.index, table.to_dict("records"), strict=True)
     ]
     caption = (
-        "Variance is the share of the activity's that the latents explain linearly; a method "
+        "Variance is the share of the activity that the latents explain linearly; a method "
         "that follows labels need not explain much."
         + when(labels, " Labels have their accuracy (%) or median error on held-out data.")
         + when(len(labels) > MOST_LABELS, f" The first {MOST_LABELS} of {len(labels)} are shown.")

@@ -38,11 +38,18 @@ def downloads(latents: Latents) -> list[Download]:
             columns |= {f"{name}_{one}": row for one, row in zip(names, rows, strict=True)}
         columns |= _columns(latents, ("private_variance",))
         tables.append(_thinned("loadings", f"Each {latents.noun}'s weights.", columns))
+    if latents.has("word_confusion"):
+        counts, words = latents["word_confusion"], latents.variables.names("word_row")
+        rows, places = np.nonzero(counts)
+        columns = {"true": words[rows], "decoded": latents.variables.names("word_column")[places]}
+        frame = pd.DataFrame(columns | {"windows": counts[rows, places]})
+        tables.append(Download("word_confusion", "The cells that are not empty, in order.", frame))
     return tables
 
 
 def _columns(latents: Latents, names: tuple[str, ...]) -> dict[str, np.ndarray]:
-    return {name: latents[name] for name in names if latents.has(name)}
+    """Those that the page has made sense of. A stranger may mean something else by ``width``."""
+    return {name: latents[name] for name in names if name in latents.shown and latents.has(name)}
 
 
 def _centres(latents: Latents) -> dict[str, np.ndarray]:
@@ -52,7 +59,8 @@ def _centres(latents: Latents) -> dict[str, np.ndarray]:
 
 
 def _windows(latents: Latents) -> Download:
-    columns, result = _columns(latents, _BY_WINDOW), latents.result
+    columns = {name: latents[name] for name in _BY_WINDOW if latents.has(name)}
+    result = latents.result
     for label in label_names(result):
         for name in (f"true_{label}", f"decoded_{label}"):
             if name in result and result[name].dims == ("window",):

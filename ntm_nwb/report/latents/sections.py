@@ -22,11 +22,15 @@ from ntm_nwb.report.latents.figures import (
 from ntm_nwb.report.latents.labels import label_names
 from ntm_nwb.report.latents.summary import describe, score_rows
 from ntm_nwb.report.latents.view import MOST_LABELS, Latents
+from ntm_nwb.report.palette import TOPICS
 from ntm_nwb.report.topics.methods import FDR_PAPER
 from ntm_nwb.report.wording import capital, shorten, when
 
-# Summed up by the figures about words, and too large to draw as they stand.
-OF_WORDS = {"posterior", "decoded_vector", "vector", "category", "word_seen", "posterior_pairs"}
+# The figures about words sum these up.
+OF_WORDS = {
+    *("posterior", "posterior_true", "posterior_pairs"),
+    *("vector", "decoded_vector", "category", "word_seen"),
+}
 
 
 def latents_chapter(result: xr.Dataset, regions: Sequence[str]) -> Chapter:
@@ -166,17 +170,16 @@ def _dynamics(latents: Latents) -> Iterator[Block]:
 
 
 def _space(latents: Latents) -> Iterator[Block]:
-    labels = [label for label in latents.labels if np.isfinite(label.true).any()]
-    for label in labels:
-        title, draw = f"Coloured by {shorten(label.name)}", partial(space.draw, latents, label)
-        yield Picture(f"latents_{label.name}", title, space.caption(latents, label), draw)
+    known = (label for label in latents.labels if np.isfinite(label.true).any())
+    labels = {f"latents_{label.name}": space.by_category(latents, label) for label in known}
     if not labels and latents.components > 1:
-        label = space.by_time(latents)
-        draw = partial(space.draw, latents, label)
-        yield Picture("latents", "Coloured by time", space.caption(latents, label), draw)
+        labels = {"latents": space.by_time(latents)}
     if labels:
-        text = "These pictures are no test: they include fitted windows. The scores above are."
-        yield Prose(text, "aside")
+        yield Prose(space.guide(latents, [*labels.values()]), "aside")
+    for name, label in labels.items():
+        caption = when(len(label.classes) > len(TOPICS), "Colours repeat after twelve.")
+        draw = partial(space.draw, latents, label)
+        yield Picture(name, f"Coloured by {shorten(label.name)}", caption, draw)
 
 
 def _courses(latents: Latents) -> Iterator[Block]:

@@ -23,6 +23,10 @@ from ntm_nwb.report.wording import (
 )
 
 MOST_SENTENCES = 8  # about labels
+UNTESTED = (
+    "No label was decoded, so this is a description and not a test: noise can be fitted too. "
+    "With --label, the fit is tested on held-out windows."
+)
 EXPOSURES = {"seen": "Words seen in training", "unseen": "Words never seen in training"}
 
 
@@ -59,10 +63,13 @@ def score_rows(latents: Latents) -> list[dict[str, str]]:
 
 
 def describe(latents: Latents) -> list[str]:
-    return [_headline(latents), *_labels(latents), *_words(latents), *_dynamics(latents)]
+    tested, size = [*_labels(latents), *_words(latents)], _size(latents)
+    if tested and not latents.applied:
+        return [*tested, size, *_dynamics(latents)]
+    return [size, *tested, *_dynamics(latents)] + [UNTESTED] * (not latents.applied)
 
 
-def _headline(latents: Latents) -> str:
+def _size(latents: Latents) -> str:
     windows = counted(latents.windows, "window")
     if latents.applied:
         source = shorten(latents.provenance.origin.source.name, 70) or "another recording"
@@ -95,11 +102,6 @@ def _labels(latents: Latents) -> Iterator[str]:
     if rest := scores[MOST_SENTENCES:]:
         good = sum(one.decodable for one in rest)
         yield f"Of {counted(len(rest), 'further label')}, {good or 'none'} can be decoded."
-    if not scores and not latents.applied and not latents.has("simulated"):
-        yield (
-            f"No label was decoded, so nothing was tested: {latents.kind}s describe the activity, "
-            "and noise would yield some too. With --label, they are tested on held-out windows."
-        )
 
 
 def _score(one: Score) -> str:
@@ -126,11 +128,11 @@ def _words(latents: Latents) -> Iterator[str]:
                     f"ranked above chance: the true word's mean rank is {decimal(mean)}, where 1 "
                     f"is best (chance {decimal(chance)}; {q_text(q)})."
                 )
-    if latents.has("drift_rate") and np.isfinite(rate := float(latents["drift_rate"])):
-        yield f"The context's drift rate is estimated at {decimal(rate)}; it was not tested."
 
 
 def _dynamics(latents: Latents) -> Iterator[str]:
+    if latents.has("drift_rate") and np.isfinite(rate := float(latents["drift_rate"])):
+        yield f"The context's drift rate is estimated at {decimal(rate)}; it was not tested."
     if latents.has("free_run_r2") and np.isfinite(share := float(latents["free_run_r2"])):
         limit = float(latents["pca_r2"]) if latents.has("pca_r2") else np.nan
         yield (

@@ -33,6 +33,7 @@ _KNOWN: dict[tuple[type, str], str] = {
     (float, "component axis"): "center center_low center_high",
     (float, "example unit"): "original reconstruction",
     (float, "lag"): "lag contiguity",
+    (str, "candidate"): "category",
     (float, "exposure"): "word_rank_mean word_rank_chance word_rank_q",
     (float, "correlation"): "correlation posterior_by_correlation posterior_pairs",
     (float, "word_row word_column"): "word_confusion",

@@ -31,13 +31,9 @@ def cases(latents: Latents, label: Label) -> np.ndarray:
 def caption(label: Label) -> str:
     noun = "trials" if label.per_trial else "windows"
     if not label.classes:
-        return (
-            f"Held-out {noun}. Left: on the diagonal, the decoded value is the true one. Right: "
-            "the first of them in order, true (line) and decoded (dots)."
-        )
+        return f"Held-out {noun}; right, the first of them in order: true (line), decoded (dots)."
     return (
-        f"Held-out {noun}. Left: the share of each true class that was decoded as each class. "
-        "Right: the first of them in order, true (grey) and decoded (dots)."
+        f"Held-out {noun}; right, the first of them in order: true (grey), decoded (dots)."
     ) + when(len(label.classes) > MOST_CLASSES, f" Only the {MOST_CLASSES} commonest classes.")
 
 

@@ -12,6 +12,7 @@ from ntm_nwb.report.palette import MUTED, TOPICS
 from ntm_nwb.report.wording import shorten
 
 MOST_POINTS = 4000
+SHADES = 48
 BLUE, ORANGE = TOPICS[:2]
 
 
@@ -28,14 +29,16 @@ def bulk(values: np.ndarray) -> tuple[float, float]:
 
 
 def dots(axes: Axes, x: np.ndarray, y: np.ndarray, colours: object) -> None:
-    size = np.clip(9000 / max(len(x), 1), 3, 22)
-    axes.scatter(x, y, size, colours, linewidths=0, alpha=0.75, rasterized=len(x) > 300)
+    # Many dots become an image, which is several times smaller if their edges are hard.
+    size, many = np.clip(4000 / max(len(x), 1), 2.5, 18), len(x) > 200
+    axes.scatter(x, y, size, colours, linewidths=0, rasterized=many, antialiased=not many)
 
 
 def panels(sheet: Sheet, count: int, top: float, height: float, right: float) -> list[Axes]:
     """A row of axes from the left margin, with room for their ticks and titles."""
-    pitch = min(right / count, 4.4)
-    return [sheet.panel(0.65 + place * pitch, top, pitch - 0.7, height) for place in range(count)]
+    pitch = min(right / count, 5.1)
+    width = pitch - (0.7 if count > 2 else 0.95)
+    return [sheet.panel(0.72 + place * pitch, top, width, height) for place in range(count)]
 
 
 def legend(sheet: Sheet, left: float, top: float, title: str, names: Sequence[str]) -> None:
@@ -54,7 +57,7 @@ def class_colours(count: int) -> list[str]:
 
 def ring() -> Colormap:
     """For angles: the ends meet, and no part vanishes against white."""
-    return ListedColormap(colormaps["twilight"](np.linspace(0, 1, 128))[:, :3] * 0.88)
+    return ListedColormap(colormaps["twilight"](np.linspace(0, 1, SHADES))[:, :3] * 0.88)
 
 
 def signed(values: np.ndarray) -> tuple[Colormap, tuple[float, float]]:

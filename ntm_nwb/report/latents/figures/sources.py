@@ -51,7 +51,7 @@ def on_slices(latents: Latents, stack: Stack) -> Sheet:
     view = mosaic(stack, tiles, count if count <= 4 else -(-count // 2), 4.4 if count < 3 else 2.6)
     low, high = parts.bulk(mean)
     # Kept pale, so that the outlines show on any part of it.
-    limits = (low - 1.2 * (high - low), high + 0.1 * (high - low))
+    limits = (low - 2 * (high - low), high + 0.2 * (high - low))
     view.axes.imshow(view.image, "gray", clim=limits, origin="lower")
 
     centres = np.tile(stack.middle(depth // 2), (latents.components, 1))
@@ -126,15 +126,16 @@ def _on_line(latents: Latents, name: str, found: tuple[np.ndarray, np.ndarray]) 
 
 def intervals(latents: Latents) -> Sheet:
     sheet, units = Sheet.of(2.5), length_units(latents)
-    left, right = parts.panels(sheet, 2, 0.15, 1.85, 8.8)
+    left, right = parts.panels(sheet, 2, 0.15, 1.85, 10.2)
     lengths = (latents["center_high"] - latents["center_low"]) / 2
     order, x = np.argsort(lengths.max(1)), np.arange(latents.components)
     size = 7 if len(x) <= 60 else 3
-    for values, colour in zip(lengths[order].T, TOPICS, strict=False):
-        left.plot(x, values, ".", color=colour, markersize=size)
-    left.set(xticks=[], ylim=padded(extent(lengths, 0)))
+    names = latents.variables.names("axis")
+    for place, (name, colour) in enumerate(zip(names, TOPICS, strict=False)):
+        left.plot(x, lengths[order, place], ".", color=colour, markersize=size)
+        sheet.write(0.85 + 0.55 * place, 0.2, f"● {shorten(name, 5)}", color=colour)
+    left.set(xticks=[], ylim=(0, 1.15 * extent(lengths, 0)[1]))
     name_axes(left, "Sources, from the surest", with_units("Centre ±", units), 0.5)
-    parts.legend(sheet, 8.95, 0.2, "axis", latents.variables.names("axis").tolist())
 
     radii = radius(np.c_[latents["width_low"], latents["width"], latents["width_high"]])
     radii = radii[np.argsort(radii[:, 1])]

@@ -9,6 +9,7 @@ from ntm_nwb.report.canvas import Sheet, extent, name_axes
 from ntm_nwb.report.latents.figures import parts
 from ntm_nwb.report.latents.labels import Label
 from ntm_nwb.report.latents.view import Latents
+from ntm_nwb.report.palette import TOPICS
 from ntm_nwb.report.wording import capital, shorten, when
 
 TOP, HEIGHT, KEY = 0.35, 2.25, 8.95
@@ -28,20 +29,36 @@ def has_control(latents: Latents, label: Label) -> bool:
     return bool(np.isfinite(label.control).any()) and latents.has("control_latent")
 
 
-def caption(latents: Latents, label: Label) -> str:
-    count = int(np.isfinite(label.true).sum())
+def by_category(latents: Latents, label: Label) -> Label:
+    """Words are too many to colour, so their categories stand in where they are known."""
+    names, known = latents.variables.names("candidate"), latents["category"]
+    category = dict(zip(names, known, strict=True))
+    if len(label.classes) <= len(TOPICS) or not all(map(category.get, label.classes)):
+        return label
+    classes, place = np.unique([category[word] for word in label.classes], return_inverse=True)
+    true, control = (
+        np.r_[place, np.nan][np.nan_to_num(codes, nan=-1).astype(int)]
+        for codes in (label.true, label.control)
+    )
+    return label._replace(name="category", true=true, control=control, classes=classes.tolist())
+
+
+def guide(latents: Latents, labels: list[Label]) -> str:
+    """How to read the pictures of all labels."""
     return (
         "Each dot is a window, placed by its activity alone"
-        + when(count > parts.MOST_POINTS, f" ({parts.MOST_POINTS:,} of {count:,}, drawn at random)")
+        + when(latents.windows > parts.MOST_POINTS, f"; at most {parts.MOST_POINTS:,} are drawn")
         + "."
         + when(
-            latents.components > 2, f" The {latents.kind}s that follow the colour best are shown."
+            latents.components > 2,
+            f" Each picture shows the {latents.kind}s that follow its colours best.",
         )
         + when(
-            has_control(latents, label),
+            any(has_control(latents, label) for label in labels),
             " The control is the same method fitted on shuffled labels, in their colours: whatever "
             "order it shows, the method can make from nothing.",
         )
+        + when(latents.scores, " Pictures are no test; the scores above are.")
     )
 
 
@@ -60,7 +77,7 @@ def draw(latents: Latents, label: Label) -> Sheet:
         views.insert(1, ("All windows", "latent", label.true, shown, best[-2:]))
 
     sheet, (colours, limits) = Sheet.of(TOP + HEIGHT + 0.5), scale(label)
-    row = parts.panels(sheet, len(views), TOP, HEIGHT, KEY - 0.2)
+    row = parts.panels(sheet, len(views), TOP, HEIGHT, KEY - 0.25)
     for axes, (title, name, values, rows, pair) in zip(row, views, strict=True):
         values = wrapped(values[rows], label)
         shades = colours((values - limits[0]) / (limits[1] - limits[0]))
@@ -103,7 +120,7 @@ def scale(label: Label) -> tuple[Colormap, tuple[float, float]]:
     if label.period:
         low = -label.period / 2 if (label.true < 0).any() else 0.0
         return parts.ring(), (low, low + label.period)
-    return colormaps["viridis"], extent(label.true)
+    return colormaps["viridis"].resampled(parts.SHADES), extent(label.true)
 
 
 def wrapped(values: np.ndarray, label: Label) -> np.ndarray:
