@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ntm_nwb.recording.tables import Table, typed
+from ntm_nwb.recording.positions import numbers, positions
+from ntm_nwb.recording.tables import Table
 
 AXES = ("unit", "channel", "roi", "voxel")
 _TEXT = {"unit": ("region", "probe", "quality"), "channel": ("region", "probe"), "roi": ("region",)}
-_NUMBERS = {"unit": ("depth",), "channel": ("depth",), "roi": ("x", "y")}
-_WHERE_KNOWN = ("x", "y", "z")
+_NUMBERS = {"unit": ("depth",), "channel": ("depth",), "roi": ("x", "y"), "voxel": ("x", "y", "z")}
 _INDICES = {"voxel": ("i", "j", "k")}
 
 
@@ -22,12 +22,10 @@ def describe_axis(axis: str, table: Table, rows: np.ndarray) -> xr.Dataset:
         values: Sequence = table[name][rows].tolist() if name in table else [""] * len(rows)
         text = [str(value).strip() or "unknown" for value in values]
         coords[f"{axis}_{name}"] = (axis, np.array(text, str))
-    always = _NUMBERS.get(axis, ())
-    for name in dict.fromkeys([*always, *_WHERE_KNOWN]):
-        numbers = typed(table[name]) if name in table else np.empty(0, object)
-        known = numbers[rows] if numbers.dtype != object else np.full(len(rows), np.nan)
-        if name in always or np.isfinite(known).any():
-            coords[f"{axis}_{name}"] = (axis, known)
+    known = {name: numbers(table, name) for name in _NUMBERS[axis]}
+    known |= {} if axis == "voxel" else positions(table)
+    for name, column in known.items():
+        coords[f"{axis}_{name}"] = (axis, column[rows])
     for name in _INDICES.get(axis, ()):
         coords[f"{axis}_{name}"] = (axis, table[name][rows])
     return xr.Dataset(coords=coords)

@@ -106,7 +106,7 @@ def _open_whole(source: Any, opening: Opening) -> Recording:
             f"cannot open a {type(source).__name__}.\nGive a path, an address, an NWBFile, a "
             "SpikeInterface object, a Recording, or an array of counts (window, unit)."
         )
-    late = ["units_table", "spike_unit", "column", "sort_spikes"]
+    late = ["units_table", "spike_unit", "column", "sort_spikes", "images"]
     late += ["sync"] * bool({"sync", "series_files", "lfp_recordings"} & source.source.keys())
     _refuse(opening, late, "comes too late for a source that is open.\nGive it to ntm.open.")
     for names, kind in ((opening.lfp, "channel"), (opening.rois, "roi")):

@@ -13,7 +13,7 @@ from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.signals import Signals
 from ntm_nwb.recording.survey import Spikes
 from ntm_nwb.recording.tables import Series, Table, find
-from ntm_nwb.sources import layouts, nwb_clocks, nwb_series, nwb_signals
+from ntm_nwb.sources import layouts, nwb_clocks, nwb_images, nwb_series, nwb_signals
 from ntm_nwb.sources.http import Unreachable
 from ntm_nwb.sources.nwb_places import find_place
 from ntm_nwb.sources.nwb_tables import read_units, table
@@ -36,11 +36,21 @@ def open_nwb(source: Any, opening: Opening) -> Recording:
         }
         signals, chosen = _signals(root, file, groups, sampled, opening, notes)
         labels = [key for key, kind in sampled.items() if not kind]
+        imaging = by_short_name({key: key for key in labels if nwb_images.is_imaging(groups[key])})
         tables, series = _tables_and_series(root, groups, labels, notes)
         invalid = intervals.NO_TIME
         if bad := tables.pop("invalid_times", None):
             invalid = np.column_stack([bad["start_time"], bad["stop_time"]]).astype(np.float64)
         about: dict[str, Any] = {"name": root.name, "identifier": scalar(file, "identifier")}
+        if imaging:
+            about["imaging"] = list(imaging)
+        # Frames are many times the size of what was extracted from them, so that comes first.
+        extracted = signals or any("spike_times_index" in group for group in groups.values())
+        if opening.images:
+            name = _named(root.name, "--images", opening.images, imaging)
+            imaging, chosen = {name: imaging[name]}, (*chosen, name)
+        if opening.images or not extracted:
+            signals |= _images(root, groups, imaging, notes)
         if key := _choose_units(root.name, groups, opening.units_table, bool(signals), sampled):
             electrodes = (
                 table(root, ELECTRODES, file[ELECTRODES]) if f"{ELECTRODES}/id" in file else None
@@ -156,6 +166,18 @@ def _signals(
                 f'cannot use "{name}" of {root.name}. {notes[-1]}\nChoose another series.'
             )
     return found, tuple(dict.fromkeys(chosen))
+
+
+def _images(
+    root: Place, groups: Mapping[str, Any], keys: Mapping[str, str], notes: list[str]
+) -> dict[str, Signals]:
+    found = {}
+    for name, key in keys.items():
+        with _unless_malformed(key, notes):
+            found[name] = nwb_images.images(root, key, groups[key], name)
+    if keys and not found:
+        raise NtmError(f"cannot use the images of {root.name}. {notes[-1]}\nExport them again.")
+    return found
 
 
 def _named(file: str, option: str, wanted: str, keys: Mapping[str, str]) -> str:

@@ -16,6 +16,7 @@ from ntm_nwb.sources.nwb_tables import bounds, table
 from ntm_nwb.sources.places import Place, is_array, kind, scalar, target
 
 FASTEST_LFP = 5000.0  # Hz
+Reader = Callable[[int, int], np.ndarray]
 
 
 def signal_kind(group: Any) -> str:
@@ -48,8 +49,7 @@ def signals(root: Place, file: Any, key: str, name: str) -> Signals:
     stamps = len(group["timestamps"]) if "timestamps" in group else samples
     if len(shape) > 2 or not samples * columns or stamps != samples:
         raise NtmError(f"its data have the shape {shape}, for {stamps:,} times")
-    if "timestamps" not in group and not group["starting_time"].attrs.get("rate", 0) > 0:
-        raise NtmError("it has neither timestamps nor a rate")
+    times, values = sampled(place, group, samples, turned)
     readers: dict[str, Callable[[], np.ndarray]] = {"id": partial(np.arange, columns)}
     pixels = None
     if len(rows) == columns:
@@ -58,18 +58,26 @@ def signals(root: Place, file: Any, key: str, name: str) -> Signals:
         if rows.min() >= 0 and rows.max() < whole.rows:
             readers = {column: partial(_rows, whole, column, rows) for column in whole.readers}
             if is_roi:
-                pixels = partial(_pixels, root.at(source), rows)
-                readers = _of_rois(file, source, pixels, columns) | readers
+                masks = partial(_masks, root.at(source), rows)
+                pixels = partial(_from_above, masks)
+                readers = _of_rois(file, source, masks, columns) | readers
     described = Table(name, columns, readers)
     return Signals(
         name,
         "roi" if is_roi else "channel",
         with_roles(described, dict.fromkeys(readers, ""), {})[0],
         samples,
-        partial(_times, place, samples),
-        partial(_values, place, turned),
+        times,
+        values,
         pixels,
     )
+
+
+def sampled(place: Place, group: Any, samples: int, turned: bool = False) -> tuple[Reader, Reader]:
+    """The readers of a series' times and of its values, (sample, column)."""
+    if "timestamps" not in group and not group["starting_time"].attrs.get("rate", 0) > 0:
+        raise NtmError("it has neither timestamps nor a rate")
+    return partial(_times, place, samples), partial(_values, place, turned)
 
 
 def _times(place: Place, samples: int, first: int, last: int) -> np.ndarray:
@@ -83,7 +91,7 @@ def _values(place: Place, turned: bool, first: int, last: int) -> np.ndarray:
         scale = np.asarray(data.attrs.get("conversion", 1.0), np.float64)
         if "channel_conversion" in group:
             scale = scale * np.ravel(group["channel_conversion"][()])
-        values = values if values.ndim == 2 else values[:, None]
+        values = values.reshape(len(values), int(np.prod(values.shape[1:])))
         scaled = np.multiply(values, scale, dtype=np.float32, order="C")
         scaled += np.float32(data.attrs.get("offset", 0.0))
     return scaled
@@ -99,13 +107,18 @@ def _of_rois(file: Any, key: str, pixels: Callable[[], np.ndarray], rois: int) -
     if any(mask in file[key] for mask in ("pixel_mask", "voxel_mask", "image_mask")):
         held = _Centres(pixels, rois)
         readers = {"x": partial(held.along, 0), "y": partial(held.along, 1)}
+        solid = (
+            "voxel_mask" in file[key] or len(getattr(file[key].get("image_mask"), "shape", ())) == 4
+        )
+        if solid and "pixel_mask" not in file[key]:
+            readers["z"] = partial(held.along, 2)
     if location := scalar(file[key].get("imaging_plane", {}), "location"):
         readers["location"] = partial(np.full, rois, location, object)
     return readers
 
 
 class _Centres:
-    """Reads the masks once for both axes."""
+    """Reads the masks once for all axes."""
 
     def __init__(self, pixels: Callable[[], np.ndarray], rois: int) -> None:
         self.pixels, self.rois = pixels, rois
@@ -120,8 +133,13 @@ class _Centres:
         return self.found[axis]
 
 
-def _pixels(place: Place, rows: np.ndarray) -> np.ndarray:
-    """(3, pixel): the ROI's column in the series, x and y."""
+def _from_above(masks: Callable[[], np.ndarray]) -> np.ndarray:
+    found = masks()
+    return found if len(found) == 3 else np.unique(found[:3], axis=1)
+
+
+def _masks(place: Place, rows: np.ndarray) -> np.ndarray:
+    """(3 or 4, pixel): the ROI's column in the series, x, y and, in a volume, z."""
     with place.open() as group:
         for name in ("pixel_mask", "voxel_mask"):
             if name in group:
@@ -129,12 +147,12 @@ def _pixels(place: Place, rows: np.ndarray) -> np.ndarray:
                 axes = [mask[axis] for axis in mask.dtype.names] if mask.dtype.names else mask.T
                 roi, within = intervals.runs(np.diff(ends)[rows])
                 chosen = ends[rows][roi] + within
-                return np.array([roi, axes[0][chosen], axes[1][chosen]], np.int64)
-        found = [np.empty((3, 0), np.int64)]
+                axes = axes[: 2 if name == "pixel_mask" else 3]  # the last is the weight
+                return np.array([roi, *(axis[chosen] for axis in axes)], np.int64)
+        found = []
         if "image_mask" in group:
             masks = group["image_mask"]
             for column, row in enumerate(rows.tolist()):  # singly: together they can be GBs
-                lit = masks[row] > 0
-                x, y = np.nonzero(lit.any(2) if lit.ndim == 3 else lit)
-                found.append(np.array([np.full(len(x), column), x, y]))
-    return np.hstack(found)
+                lit = np.nonzero(masks[row] > 0)
+                found.append(np.array([np.full(len(lit[0]), column), *lit]))
+    return np.hstack(found) if found else np.empty((3, 0), np.int64)

@@ -1,6 +1,7 @@
 """The folder that Kilosort writes and Phy curates."""
 
 import re
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from ntm_nwb.errors import NtmError
 from ntm_nwb.recording.tables import MISSING_TEXT, find
 from ntm_nwb.sources.headings import words
-from ntm_nwb.sources.phy_depths import cluster_depths
+from ntm_nwb.sources.phy_places import cluster_places
 from ntm_nwb.sources.sheets import read_sheet, read_text
 from ntm_nwb.sources.sorting import Sorting, by_unit, load_npy
 
@@ -48,8 +49,13 @@ def read_phy(folder: Path) -> Sorting:
     stored = find("depth", columns)
     depth = pd.to_numeric(columns.pop(stored), "coerce") if stored else np.full(len(ids), np.nan)
     used = ["the cluster tables"] if np.isfinite(depth).any() else []
-    if np.isnan(depth).any() and (derived := cluster_depths(folder, rows)):
-        depth, used = np.where(np.isnan(depth), derived[0], depth), [*used, derived[1]]
+    # Where the tables give every depth, damaged templates cost only the places.
+    with nullcontext() if np.isnan(depth).any() else suppress(NtmError):
+        if derived := cluster_places(folder, rows):
+            columns = {**columns, **dict(zip(("rel_x", "rel_y"), derived[0].T, strict=True))}
+            if np.isnan(depth).any():
+                depth = np.where(np.isnan(depth), columns["rel_y"], depth)
+                used.append(derived[1])
     if used:
         columns["depth"], origins["depth"] = depth, ", else ".join(used)
     trains = by_unit(samples / rate, rows, len(ids))

@@ -94,8 +94,13 @@ def read_text(path: Path) -> str:
     return str(text)
 
 
-def read_sheet(source: Any, expected: Callable[[str], object], name: str = "DataFrame") -> Sheet:
-    """``expected`` knows a cell of the header, which tells that row from a title above it."""
+def read_sheet(
+    source: Any, expected: Callable[[str], object], name: str = "DataFrame", unnamed: str = ""
+) -> Sheet:
+    """``expected`` knows a cell of the header, which tells that row from a title above it.
+
+    A first column without a name is left out or, if it holds text, gets the name ``unnamed``.
+    """
     if isinstance(source, pd.DataFrame):
         frame = source.reset_index(drop=not any(source.index.names))
         headers = _distinct(name, [str(header).strip() for header in frame.columns])
@@ -113,6 +118,9 @@ def read_sheet(source: Any, expected: Callable[[str], object], name: str = "Data
         raise NtmError(f"{path.name} is empty.\nIt needs a header, and rows below it.")
     top = max(range(min(len(rows), HEADER_WITHIN)), key=lambda at: _likeness(rows, at, expected))
     line, first = rows[top]
+    below = rows[top + 1][1][0] if top + 1 < len(rows) else ""
+    if not (first[0] or any(map(expected, first))) and below and not numerals.is_number(below):
+        first[0] = unnamed
     if not any(map(expected, first)) and any(map(numerals.is_number, first)):
         raise NtmError(
             f"{path.name} has no header: line {line} holds {listing(first, 5)}.\n"

@@ -11,6 +11,7 @@ from ntm_nwb.recording.tables import find
 from ntm_nwb.sources.layouts import ALIASES
 
 METRICS = ("quality_metrics", "template_metrics", "spiketrain_metrics")
+ON_PROBE = ("rel_x", "rel_y", "rel_z")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,17 +40,21 @@ def channel_columns(
 ) -> dict[str, np.ndarray]:
     """``probes`` is probeinterface's dictionary of a probe group."""
     columns = plain(ids, properties)
-    depth, probe = np.full(len(ids), np.nan), np.full(len(ids), "", object)
+    places, probe = np.full((len(ids), 3), np.nan), np.full(len(ids), "", object)
     listed = (probes or {}).get("probes", [])
     for index, one in enumerate(listed):
         channel = np.asarray(one["device_channel_indices"], int)
         wired = (channel >= 0) & (channel < len(ids))
-        depth[channel[wired]] = np.asarray(one["contact_positions"], float)[wired, 1]
+        contacts = np.asarray(one["contact_positions"], float)
+        places[channel[wired], : contacts.shape[1]] = contacts[wired]
         probe[channel[wired]] = f"probe{index}"
     if not listed and np.ndim(properties.get("location", ())) == 2:
-        depth = np.asarray(properties["location"], float)[:, 1]
-    if np.isfinite(depth).any():
-        columns.setdefault("depth", depth)
+        places = np.asarray(properties["location"], float)
+    if np.isfinite(places[:, 1]).any():
+        columns.setdefault("depth", places[:, 1])
+    for name, values in zip(ON_PROBE, places.T, strict=False):
+        if np.isfinite(values).any():
+            columns.setdefault(name, values)
     if len(listed) > 1:
         columns.setdefault("probe", probe)
     if region := _alias("region", columns):
@@ -66,15 +71,17 @@ def analysed(columns: dict[str, np.ndarray], analysis: Analysis) -> dict[str, st
             columns.setdefault(str(name), numbers.to_numpy(np.float64, na_value=np.nan))
     if analysis.locations is not None:
         columns["depth"], origins["depth"] = np.array(analysis.locations[:, 1]), "unit_locations"
+        columns.update(zip(ON_PROBE, np.array(analysis.locations).T, strict=False))
     channels = analysis.channels
     known = {role: _alias(role, columns) for role in ("region", "depth")}
     known["probe"] = find("probe", columns)  # its alias "group" is a shank here
+    known |= dict.fromkeys(ON_PROBE, find("rel_x", columns))
     wanted = [role for role, column in known.items() if role in channels and not column]
     if wanted and (main := _main_channels(columns, analysis)) is not None:
         for role in wanted:
             blank = "" if channels[role].dtype == object else np.nan
             columns[role] = np.where(main >= 0, channels[role][main], blank)
-            origins[role] = "the main channel"
+        origins |= {role: "the main channel" for role in wanted if role in ALIASES}
     return origins
 
 

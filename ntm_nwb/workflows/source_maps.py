@@ -46,5 +46,5 @@ def save_maps(result: xr.Dataset, path: AnyPath) -> Path:
         maps[voxels["i"], voxels["j"], voxels["k"], component] = values
     kind = nibabel.Nifti1Image if max(maps.shape) <= LONGEST_NIFTI_1 else nibabel.Nifti2Image
     image = kind(maps, np.array(grid["affine"], float))
-    image.header.set_xyzt_units({"mm": "mm", "µm": "micron"}.get(grid["units"], "unknown"))
+    image.header.set_xyzt_units("mm" if grid["units"] == "mm" else "unknown")
     return write_image(image, path)
