@@ -1,0 +1,103 @@
+"""Learn from a sample of pairs what baselines and synapses look like in this recording."""
+
+import numpy as np
+
+from ntm_synapses.mixture import LEVELS, SHIFTS, Mixture, Weighing, stabilise
+from ntm_synapses.shapes import Templates, shared_input
+from ntm_synapses.spikes import Spikes
+
+UNITS, PAIRS = 200, 1000  # in the sample
+FEWEST_COUNTS = 20  # a correlogram with fewer teaches nothing
+ROUNDS = 6
+CLEAR = 6.0  # evidence above which a synapse is taken out before the baselines are fitted
+TEMPLATE_TRUST = 8.0  # synapses that the templates' first prior is worth
+ODDITY_PRIOR = np.array([0.91, 0.03, 0.03, 0.03])
+# The level, in rungs above or below the pair's mean count, is what pairs have in common.
+RUNGS = np.arange(-SHIFTS, len(LEVELS)) + np.arange(SHIFTS)[:, None]
+LEVEL_OF = np.eye(len(LEVELS))[RUNGS.clip(0, len(LEVELS) - 1)]  # (shift, rung, level)
+
+
+def learn(spikes: Spikes, max_delay: float, min_spikes: int, seed: int) -> Mixture:
+    """Expectation-maximisation. It starts by blaming everything on shared input."""
+    y, shift = stabilise(_sample(spikes, min_spikes, np.random.default_rng(seed)))
+    exposure, templates = spikes.exposure(), Templates.on(spikes.lag, max_delay)
+    kinds, shares = shared_input(spikes.lag)
+    kinds *= np.sqrt(np.outer(exposure, exposure))
+    shares /= shares.sum()
+    rungs, oddity = np.full(RUNGS.shape[1], 1 / RUNGS.shape[1]), ODDITY_PRIOR
+    template_prior = np.array([templates.prior, templates.prior]) / 2
+    for done in range(ROUNDS + 1):
+        covariance = np.tensordot(shares, kinds, 1)
+        mixture = Mixture(
+            spikes.lag, exposure, templates, covariance, rungs @ LEVEL_OF, oddity, template_prior
+        )
+        if done == ROUNDS or not len(y):
+            break
+        found = mixture.weigh(y, shift)
+        rungs, oddity, posterior = _priors(found.likelihood, shift, rungs, oddity)
+        rest = y - _synapses(mixture, found) if done else y
+        shares = _shares(mixture, kinds, shares, rest, posterior.sum(2))
+        template_prior = _template_prior(templates, found)
+    return mixture
+
+
+def _sample(spikes: Spikes, min_spikes: int, rng: np.random.Generator) -> np.ndarray:
+    usable = np.flatnonzero([len(train) >= min_spikes for train in spikes.trains])
+    units = np.sort(rng.permutation(usable)[:UNITS])
+    vector = spikes.vector(units)
+    rows = [spikes.correlograms(unit, vector)[place + 1 :] for place, unit in enumerate(units)]
+    counts = np.vstack([np.empty((0, len(spikes.lag)), np.int32), *rows])
+    return counts[rng.permutation(np.flatnonzero(counts.sum(1) >= FEWEST_COUNTS))[:PAIRS]]
+
+
+def _priors(
+    likelihood: np.ndarray, shift: np.ndarray, rungs: np.ndarray, oddity: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """How common each rung and oddity is, and the posterior (pair, level, oddity)."""
+    ratios = np.exp(likelihood - likelihood.max(1, keepdims=True))
+    ratios = ratios.reshape(len(shift), len(LEVELS), -1)
+    by_rung = LEVEL_OF[shift] @ ratios
+    for _ in range(15):
+        each = by_rung @ oddity * rungs
+        total = each.sum(1, keepdims=True)
+        odd = (rungs @ by_rung * oddity / total).sum(0)
+        # Nothing becomes impossible: a pair outside the sample may be unlike all in it.
+        spare = 2 + 0.02 * len(shift)
+        rungs = ((each / total).sum(0) + spare / len(rungs)) / (len(shift) + spare)
+        oddity = (odd + 10 * spare * ODDITY_PRIOR) / (len(shift) + 10 * spare)
+    posterior = ratios * (rungs @ LEVEL_OF)[shift, :, None] * oddity
+    return rungs, oddity, posterior / posterior.sum((1, 2), keepdims=True)
+
+
+def _synapses(mixture: Mixture, found: Weighing) -> np.ndarray:
+    """What the clear synapses add to each correlogram."""
+    place = found.template + [[0], [len(mixture.templates.prior)]]
+    height = (found.evidence > CLEAR) * found.z / mixture.norm[found.baseline, place]
+    return (height[..., None] * mixture.shapes[place]).sum(0)
+
+
+def _shares(
+    mixture: Mixture, kinds: np.ndarray, shares: np.ndarray, y: np.ndarray, posterior: np.ndarray
+) -> np.ndarray:
+    """Each kind of shared input grows or shrinks by how much more of it is seen than expected."""
+    scatter = [(y.T * weights) @ y for weights in posterior.T]
+    noise = np.linalg.inv(mixture.precision[0]) - LEVELS[0] * np.tensordot(shares, kinds, 1)
+    for _ in range(5):
+        precision = np.linalg.inv(noise + LEVELS[:, None, None] * np.tensordot(shares, kinds, 1))
+        seen = np.tensordot(LEVELS, precision @ scatter @ precision, 1)
+        expected = np.tensordot(LEVELS * posterior.sum(0), precision, 1)
+        # The constant holds a kind where it is while the data say little about it.
+        seen, expected = (shares * np.tensordot(kinds, one, 2) + 0.5 for one in (seen, expected))
+        shares = shares * seen / expected
+    return shares / shares.sum()
+
+
+def _template_prior(templates: Templates, found: Weighing) -> np.ndarray:
+    """Each clear synapse votes for the templates that resemble its own."""
+    unit = templates.shapes / np.linalg.norm(templates.shapes, axis=1, keepdims=True)
+    votes = (unit @ unit.T) ** 8 * templates.prior
+    votes /= votes.sum(1, keepdims=True)
+    clear = found.evidence > CLEAR
+    prior = [votes[found.template[clear & sign]].sum(0) for sign in (found.z > 0, found.z < 0)]
+    trust = TEMPLATE_TRUST + 0.1 * clear.sum()
+    return (np.array(prior) + trust * templates.prior / 2) / (clear.sum() + trust)

@@ -1,0 +1,60 @@
+"""A close look at one direction of one pair, with the counts as they are."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from ntm_synapses.mixture import Mixture, Weighing
+from ntm_synapses.spikes import Spikes
+
+WIDE = 1000.0  # SD of a coefficient that the data alone decide
+SEARCH = 4.0  # the most that trying many templates is thought to have cost, as evidence
+
+
+@dataclass(frozen=True)
+class Fit:
+    evidence: float
+    baseline: np.ndarray  # expected counts without the synapse
+    fitted: np.ndarray
+
+
+class Examiner:
+    def __init__(self, spikes: Spikes, mixture: Mixture) -> None:
+        self.spikes, self.mixture = spikes, mixture
+        self.repeats = cache(self._repeats)
+
+    def fit(
+        self, source: int, target: int, counts: np.ndarray, found: Weighing, at: tuple[int, int]
+    ) -> Fit:
+        """Correct what was ``found`` for low counts, bursts and echoes of the other direction."""
+        from ntm_synapses import _kernels
+
+        mixture, counts = self.mixture, counts.astype(float)
+        precision, columns = mixture.precision[found.baseline[at]], []
+        if found.opposite[at] >= 0:
+            columns.append(WIDE * mixture.shapes[found.opposite[at], ::-1])
+            _, without, fitted, _ = _kernels.refit(counts, precision, np.array(columns))
+            # The target's bursts and pauses repeat its effect on the source at other lags.
+            echo = np.convolve(fitted - without, self.repeats(target), "same")
+            columns.append(echo / np.sqrt(without + 0.5))
+        columns.append(WIDE * mixture.shapes[found.template[at]])
+        ratio, baseline, fitted, weights = _kernels.refit(counts, precision, np.array(columns))
+        trains = self.spikes.trains
+        _, clumping = _kernels.lags(trains[source], trains[target], self.spikes.step, weights)
+        rough = float(found.z[at]) ** 2 + 1e-9
+        search = min(max(rough / 2 - found.evidence[at], 0), SEARCH)
+        kept = min(ratio / rough, 2) / max(clumping, 1)
+        return Fit(max(found.evidence[at] + search, 0) * kept - search, baseline, fitted)
+
+    def correlogram(self, source: int, target: int) -> np.ndarray:
+        from ntm_synapses import _kernels
+
+        trains, lag = self.spikes.trains, self.spikes.lag
+        return _kernels.lags(trains[source], trains[target], self.spikes.step, 0 * lag)[0]
+
+    def _repeats(self, unit: int) -> np.ndarray:
+        """The unit's further spikes around each of its own, beyond those at the longest lags."""
+        count, own = len(self.spikes.trains[unit]), self.correlogram(unit, unit)
+        own[len(own) // 2] -= count
+        return (own - own[: len(own) // 10].mean()) / max(count, 1)

@@ -1,0 +1,88 @@
+"""What a correlogram can look like, with a synapse and without."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# Time constants of rise and decay, the shortest delay and the step between delays, all in ms.
+COURSES = (
+    (0.25, 0.26, 0.5, 0.5),
+    (0.5, 0.51, 0.0, 0.5),
+    (1.0, 1.01, 0.0, 1.0),
+    (2.0, 2.01, 0.0, 1.5),
+    (0.3, 3.0, 0.5, 1.0),
+)
+USUAL_DELAY = 4.0  # ms; longer ones are thought less likely, until the recording shows them
+FREE = 1e4  # a variance so large that the data alone decide
+
+
+@dataclass(frozen=True)
+class Templates:
+    """Time courses of a synapse's effect."""
+
+    shapes: np.ndarray  # (template, lag), with a height of about 1
+    delay: np.ndarray  # seconds until half of that height
+    prior: np.ndarray
+
+    @classmethod
+    def on(cls, lag: np.ndarray, max_delay: float) -> "Templates":
+        step, fine = 1000 * (lag[1] - lag[0]), np.arange(0, 1000 * lag[-1], 0.02)
+        # Both spikes are rounded to the grid, which shares a lag out between two bins.
+        share = (1 - np.abs(fine[:, None] - 1000 * lag) / step).clip(0) * 0.02 / step
+        curves, prior = [], []
+        for rise, decay, shortest, spacing in COURSES:
+            for onset in np.arange(shortest, 1000 * max_delay + 0.01, spacing):
+                since = (fine - onset).clip(0)
+                curve = np.exp(-since / decay) - np.exp(-since / rise)
+                curves.append(curve / curve.max())
+                prior.append(spacing / (1 + (onset / USUAL_DELAY) ** 2))
+        delay = fine[(np.array(curves) > 0.5).argmax(1)] / 1000
+        return cls(np.array(curves) @ share, delay, np.array(prior) / sum(prior))
+
+
+def shared_input(lag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Covariances (kind, lag, lag) of what shared input adds, and the usual share of each."""
+    ms = 1000 * lag
+    apart = np.abs(ms[:, None] - ms)
+    slow = [(_smooth(apart, scale), share) for scale, share in ((40, 1), (15, 1), (6, 0.1))]
+    rhythms = [
+        (np.cos(2e-3 * np.pi * hertz * apart) * _bell(apart, 900 / hertz), 3 / hertz)
+        for hertz in (25, 40, 60, 90, 135, 200)
+    ]
+    # Sharp drive that reaches the two units at different latencies, or at the same one.
+    sharp = [
+        (np.outer(_bell(ms, reach), _bell(ms, reach)) * _bell(apart, width), 0.003)
+        for width, reach in ((6, 15), (3, 15), (3, 5), (1.5, 8), (1.5, 3))
+    ]
+    centred = [(np.outer(peak, peak), 0.01) for peak in _peaks(ms)]
+    kinds, shares = zip(*slow, *rhythms, *sharp, *centred, strict=True)
+    return np.array(kinds), np.array(shares)
+
+
+def oddities(lag: np.ndarray) -> np.ndarray:
+    """Covariances of what single pairs may have: nothing, a low or a high peak at zero, a gap."""
+    ms = 1000 * lag
+    peaks = _peaks(ms).T @ _peaks(ms)
+    gaps = np.abs(ms) < np.array([0.6, 1.1, 1.6, 2.1])[:, None]
+    return np.array([0 * peaks, 2 * peaks, 40 * peaks, 20.0 * gaps.T @ gaps])
+
+
+def unknowns(lag: np.ndarray, exposure: np.ndarray) -> np.ndarray:
+    """The covariance of what says nothing: the level, and the bin at zero, which sorting spoils."""
+    free = np.array([np.ones(len(lag)), np.sqrt(exposure), lag == 0])
+    return FREE * free.T @ free
+
+
+def _peaks(ms: np.ndarray) -> np.ndarray:
+    bells = [_bell(ms, width) for width in (0.6, 1.2, 2.4, 4.8)]
+    return np.array([*bells, np.exp(-np.abs(ms) / 3), np.exp(-np.abs(ms) / 12)])
+
+
+def _bell(ms: np.ndarray, width: float) -> np.ndarray:
+    return np.exp(-0.5 * (ms / width) ** 2)
+
+
+def _smooth(apart: np.ndarray, scale: float) -> np.ndarray:
+    """Matérn 5/2."""
+    far = np.sqrt(5) * apart / scale
+    return (1 + far + far**2 / 3) * np.exp(-far)
