@@ -31,8 +31,8 @@ class Space:
         if not axes:
             raise ntm.NtmError(
                 f"tlsa places sources in space, but these {noun} have no positions, or all have "
-                "the same.\nUse a source whose electrodes, ROIs or voxels have coordinates (for "
-                "an array, give positions=), or --method pca or fa."
+                "the same.\nUse a source whose electrodes, ROIs or voxels have coordinates (in "
+                "a DataArray, x, y and z), or --method pca or fa."
             )
         position = np.stack([activity[f"unit_{axis}"].values for axis in axes], 1).astype(float)
         used = np.isfinite(position).all(1) & (activity.values != activity.values[0]).any(0)

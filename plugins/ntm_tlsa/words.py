@@ -14,9 +14,9 @@ MOST_PROBABILITIES = 50_000_000
 
 
 def vectors_of(labels: xr.Dataset, model: str) -> xr.DataArray | None:
-    """The candidates' vectors (word, feature). For a context model, categories will do."""
+    """The candidates' vectors (candidate, feature). For a context model, categories will do."""
     if "vector" in labels and model != "unsupervised":
-        vectors = labels["vector"].transpose("word", "feature")
+        vectors = labels["vector"].transpose("candidate", "feature")
     elif model in ("study", "recall"):
         kinds = {name: label.attrs.get("kind") for name, label in labels.data_vars.items()}
         names = [name for name, kind in kinds.items() if kind == "category" and name != "phase"]
@@ -27,11 +27,11 @@ def vectors_of(labels: xr.Dataset, model: str) -> xr.DataArray | None:
             )
         name = "word" if "word" in names else names[0]
         words = pd.unique(labels[name].values[labels[name].notnull().values])
-        vectors = xr.DataArray(np.eye(len(words)), {"word": words}, ("word", "feature"))
+        vectors = xr.DataArray(np.eye(len(words)), {"candidate": words}, ("candidate", "feature"))
         vectors.attrs["label"] = name
     else:
         return None
-    check_size(labels.sizes["window"], vectors.sizes["word"])
+    check_size(labels.sizes["window"], len(vectors))
     if model == "recall" and not has_phases(labels):
         raise ntm.NtmError(
             'the recall model needs a label "phase" that is "study" for some events and "recall" '
@@ -56,7 +56,7 @@ def experiment_of(
     weights: np.ndarray, activity: xr.DataArray, labels: xr.Dataset, vectors: xr.DataArray
 ) -> Experiment:
     label = labels[vectors.attrs["label"]]
-    word = pd.Index(vectors["word"].values).get_indexer(label.values)
+    word = pd.Index(vectors["candidate"].values).get_indexer(label.values)
     events = Events.of(activity, bool(label.attrs.get("per_trial")), word >= 0)
     if (
         len(events.first) < FEWEST_EVENTS
@@ -110,7 +110,7 @@ def fit_words(experiment: Experiment, vectors: xr.DataArray, model: str) -> xr.D
             "word_model": model,
             "word_label": vectors.attrs["label"],
             "word_per_trial": len(experiment.weights) < (experiment.events.of_window >= 0).sum(),
-            "word_name": ("known_word", vectors["word"].values.tolist()),
+            "word_name": ("known_word", vectors["candidate"].values.tolist()),
             "word_place": (("known_word", "direction"), np.sqrt(count) * places[:, kept] @ turn),
             "word_filter": (("component", "direction"), white @ seen.T),
             "word_level": ("direction", seen @ level),
