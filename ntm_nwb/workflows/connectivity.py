@@ -23,7 +23,7 @@ from ntm_nwb.workflows.decision import decide, tested_pairs, untested_notes
 from ntm_nwb.workflows.edge_glossary import describe
 from ntm_nwb.workflows.estimation import estimate
 from ntm_nwb.workflows.evidence import gather_evidence
-from ntm_nwb.workflows.request import Reading, Request, make_request, open_source
+from ntm_nwb.workflows.request import Request, Testing, make_request, open_source
 from ntm_nwb.workflows.seeds import generator
 from ntm_nwb.workflows.surrogates import against_surrogates, jitter_width
 
@@ -32,7 +32,7 @@ BYTES_PER_PAIR = 45
 NOUNS = {"unit": "Units", "roi": "ROIs"}
 
 
-class ConnectivityOptions(Reading):
+class ConnectivityOptions(Testing):
     # Nothing is counted in windows here: they only say which time to use.
     counted: ClassVar[bool] = False
     baseline: ClassVar[float] = 60.0  # type: ignore[misc]
@@ -40,10 +40,6 @@ class ConnectivityOptions(Reading):
 
     method: Any = DEFAULT_METHOD
     """How connections are estimated. See `ntm plugins`."""
-    seed: int = Field(0, ge=0)
-    """The same seed gives the same result."""
-    fdr: float = Field(0.05, gt=0, lt=1)
-    """False discovery rate among the edges."""
     truth: Any = Field(None, exclude=True)  # the provenance keeps only its name
     """True edges to compare with: a CSV file with the columns source, target and perhaps sign,
     or the NWB file of a simulated network."""
