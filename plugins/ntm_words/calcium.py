@@ -6,8 +6,6 @@ from pydantic import Field
 
 import ntm_nwb as ntm
 
-FRAME = 0.1  # seconds; faster imaging is averaged, since single samples are mostly noise
-BASELINE = 30.0  # seconds
 STEPS = np.array([1, 1.6, 2.4])  # times the threshold, each worth a token
 
 
@@ -23,30 +21,11 @@ class CalciumWords(ntm.WordEncoder):
     """The smallest rise that is an event, in SD of the noise."""
 
     def fit(self, recording: ntm.Recording, windows: ntm.Windows) -> xr.Dataset:
-        quantiles = self._frames(recording).quantiles(windows, [0.159, 0.5, 0.995])
-        low, middle, top = quantiles[..., 0]
-        # Events lie above the median, so the lower half is noise. Deconvolved traces have none.
-        noise = np.maximum(middle - low, (top - middle) / 20)
-        limits = middle + self.threshold * STEPS[:, None] * noise
+        limits = ntm.Rises(recording, self.decay).limits(windows, self.threshold * STEPS)
         return xr.Dataset({"threshold": (("level", "roi"), limits)})
 
     def encode(
         self, state: xr.Dataset, recording: ntm.Recording, windows: ntm.Windows
     ) -> xr.DataArray:
-        counts = self._frames(recording).count(windows, state["threshold"].values)
+        counts = ntm.Rises(recording, self.decay).count(windows, state["threshold"].values)
         return ntm.as_words(counts, "has an event")
-
-    def _frames(self, recording: ntm.Recording) -> ntm.Frames:
-        features = ntm.Features(rises, (self.decay,), 1, FRAME, BASELINE / 2)
-        return ntm.Frames(recording, "roi", features)
-
-
-def rises(samples: np.ndarray, rate: float, decay: float) -> np.ndarray:
-    """(frame, roi, 1): what each frame adds to the decayed one before it, above the usual."""
-    from scipy.ndimage import uniform_filter1d
-
-    seconds, trace = samples.shape[1] / rate, samples.mean(1, dtype=np.float64)
-    added = trace[1:] - np.exp(-seconds / decay) * trace[:-1]
-    added -= uniform_filter1d(added, max(round(BASELINE / seconds), 20), axis=0)
-    added[:, np.ptp(trace, axis=0) == 0] = 0  # rounding must not give a flat trace events
-    return np.vstack([np.full_like(added[:1], np.nan), added])[..., None]

@@ -6,7 +6,7 @@ import pytest
 
 import ntm_nwb as ntm
 from modalities import CHANNELS, ROIS, UNITS, three_modalities
-from ntm_words.calcium import rises
+from ntm_nwb.recording.calcium import rises_of
 from ntm_words.lfp import band_power
 
 ALL = ["rate", "lfp", "calcium"]
@@ -27,7 +27,7 @@ def test_the_power_of_a_sine_is_its_squared_amplitude_in_its_own_band():
 
 def test_a_transient_rises_once():
     trace = 7 + np.where(np.arange(900) >= 400, np.exp(-(np.arange(900) - 400) / 10), 0)
-    found = rises(trace.reshape(-1, 1, 1), 10, 1.0).ravel()
+    found = rises_of(trace.reshape(-1, 1, 1), 10, 1.0).ravel()
     assert found[400] == pytest.approx(1, abs=0.01)
     assert np.nanmax(np.abs(np.delete(found, 400))) < 0.01
 

@@ -24,15 +24,15 @@ def layout(wiring: Wiring) -> str:
         finite = values[np.isfinite(values)]
         return len(finite) > wiring.count / 2 and bool(np.ptp(finite))
 
-    if known(wiring.x + wiring.y):
-        return "field"
-    return "probe" if known(wiring.depth) and len(set(wiring.group)) <= MOST_PROBES else "circle"
+    if known(wiring.depth) and len(set(wiring.group)) <= MOST_PROBES:
+        return "probe"
+    return "field" if known(wiring.x + wiring.y) else "circle"
 
 
 def caption(wiring: Wiring) -> str:
     kind, edges = layout(wiring), len(wiring.sign)
     where = {
-        "field": "Each ROI lies at its centre in the field of view.",
+        "field": f"Each {wiring.noun} lies at its position.",
         "probe": "Each unit lies at its depth; sideways, units are only spread to be told apart.",
         "circle": f"Without positions, the {wiring.noun}s lie around a circle"
         f"{when(wiring.regions, ', by region')}.",
