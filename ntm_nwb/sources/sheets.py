@@ -88,7 +88,9 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise NtmError(f"cannot read {path}: {error.strerror}.\nCheck the path.") from None
     # A few accented letters cannot tell the many code pages apart, so the choice is narrowed.
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    found = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+    # Bytes that are valid UTF-8 are so by no accident, whatever else they could spell.
+    text = min(found, key=lambda match: match.encoding != "utf_8", default=None)
     if text is None or "\0" in str(text):
         raise NtmError(f"{path.name} is not text that can be read.\nSave it as UTF-8 text.")
     return str(text)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ntm_nwb.recording.intervals import runs
 from ntm_nwb.stats.significance import surrogate_p
-from ntm_nwb.stats.tuning import SURROGATES, shuffled_pieces
+from ntm_nwb.stats.tuning import SURROGATES
 
-MOST_SAMPLES = 4000  # that the null is drawn from
+MOST_SAMPLES = 2500  # that the null is drawn from
 PIECE = 5  # times the label's memory: the mean length of the pieces
 MOST_CUTS = 30
 
@@ -32,7 +33,7 @@ class Column(NamedTuple):
     def errors(self, true_at: np.ndarray, decoded_at: np.ndarray) -> np.ndarray:
         difference = self.true[true_at] - self.decoded[decoded_at]
         if self.category:
-            return difference != 0
+            return (difference != 0).astype(np.float32)
         if self.period:
             difference = (difference + self.period / 2) % self.period - self.period / 2
         return difference
@@ -41,7 +42,7 @@ class Column(NamedTuple):
 def score(columns: Sequence[Column]) -> float:
     """Accuracy for categories, and else the median distance between true and decoded."""
     everywhere = np.arange(len(columns[0].true))
-    return _score([column.numbered() for column in columns], everywhere, everywhere)
+    return float(_score([column.numbered() for column in columns], everywhere, everywhere))
 
 
 def chance(
@@ -52,19 +53,16 @@ def chance(
     places = np.arange(0, count, count // MOST_SAMPLES + 1)
     memory = _memory(columns, places, rng)
     pieces = len(places) / (PIECE * memory)
-
-    def surrogate() -> np.ndarray:
-        if memory == 1:
-            return rng.permutation(places)
-        turned = np.roll(places, rng.integers(len(places)))
-        return shuffled_pieces(turned, rng, int(min(pieces, MOST_CUTS)))
-
-    null = np.array([_score(columns, surrogate(), places) for _ in range(SURROGATES)])
+    if memory == 1:
+        orders = _permutations(places, SURROGATES, rng)
+    else:
+        orders = places[_in_pieces(len(places), int(min(pieces, MOST_CUTS)) + 1, rng)]
+    null = _score(columns, orders, places)
     better = 1 if all(column.category for column in columns) else -1
     excess = better * (np.r_[_score(columns, places, places), null] - null.mean())
     # Each of two folds is fitted on the other, so their luck counts twice: the variance of a
-    # cross-validated score is up to double what shuffling shows.
-    spread = np.sqrt(2) if crossed else 1
+    # cross-validated score is up to double what shuffling shows. Cuts, too, lose some of it.
+    spread = np.sqrt(2) if crossed else 1.2
     p = float(surrogate_p(excess[:1], spread * excess[1:, None])[0])
     # A label that changes only a few times can be matched by drift, in one order of so many.
     return float(null.mean()), max(p, 1 / math.gamma(min(pieces, 20) + 1) if memory > 1 else 0)
@@ -74,12 +72,11 @@ def _memory(columns: Sequence[Column], places: np.ndarray, rng: np.random.Genera
     """Samples after which the label is half as far from itself as by chance; 1 without memory."""
     own = [column._replace(decoded=column.true) for column in columns]
 
-    def distance(first: np.ndarray, second: np.ndarray) -> float:
-        return float(np.mean(_distances(own, first, second)))
+    def distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return _distances(own, first, second).mean(-1)
 
-    unrelated = np.array(
-        [distance(one[1:], one[:-1]) for one in map(rng.permutation, [places] * 50)]
-    )
+    mixed = _permutations(places, 50, rng)
+    unrelated = distance(mixed[:, 1:], mixed[:, :-1])
     if distance(places[1:], places[:-1]) >= unrelated.mean() - 1.5 * unrelated.std():
         return 1
     lags = np.unique(np.geomspace(2, max(len(places) - 1, 2), 60).astype(int))
@@ -87,14 +84,28 @@ def _memory(columns: Sequence[Column], places: np.ndarray, rng: np.random.Genera
     return float(next(far, len(places)))
 
 
-def _score(columns: Sequence[Column], true_at: np.ndarray, decoded_at: np.ndarray) -> float:
+def _permutations(places: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    return rng.permuted(np.tile(places, (count, 1)), axis=1)
+
+
+def _in_pieces(samples: int, pieces: int, rng: np.random.Generator) -> np.ndarray:
+    """(surrogate, sample): a circle of samples, cut at random and put together in any order."""
+    first = np.sort(rng.integers(samples, size=(SURROGATES, pieces)))
+    length = np.diff(first, append=first[:, :1] + samples)
+    order = _permutations(np.arange(pieces), SURROGATES, rng)
+    first, length = (np.take_along_axis(part, order, 1).ravel() for part in (first, length))
+    piece, place = runs(length)
+    return (first[piece] + place).reshape(SURROGATES, samples) % samples
+
+
+def _score(columns: Sequence[Column], true_at: np.ndarray, decoded_at: np.ndarray) -> np.ndarray:
     distances = _distances(columns, true_at, decoded_at)
     if all(column.category for column in columns):
-        return float(np.mean(distances == 0))
-    return float(np.median(distances))
+        return np.mean(distances == 0, axis=-1)
+    return np.median(distances, axis=-1)
 
 
 def _distances(
     columns: Sequence[Column], true_at: np.ndarray, decoded_at: np.ndarray
 ) -> np.ndarray:
-    return np.sqrt(sum(1.0 * column.errors(true_at, decoded_at) ** 2 for column in columns))
+    return np.sqrt(sum(np.square(column.errors(true_at, decoded_at)) for column in columns))

@@ -58,7 +58,7 @@ def assemble(samples: Samples, fits: Fits, settings: Labelling, notes: list[str]
     described, variance = dask.compute(described, _variance(final))
     result["variance_explained"] = "component", variance
     result["training_mean"] = "unit", final.mean
-    result.coords.update(samples.activity.coords)
+    result.coords.update(samples.units)
     for part in (final.choice, final.state, described):
         notes += [] if part is None else part.attrs.get("notes", [])
     if described is not None:

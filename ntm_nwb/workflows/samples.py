@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -61,6 +62,11 @@ class Samples:
         return cls(layout, activity.persist() if activity.nbytes < HELD_BYTES else activity, labels)
 
     @property
+    def units(self) -> dict:
+        """The coordinates of the activity's columns."""
+        return {name: coord.variable for name, coord in self.activity.coords.items()}
+
+    @property
     def windows(self) -> Windows:
         return self.layout.windows
 
@@ -76,7 +82,7 @@ class Samples:
         rows, coords = self.layout.part(chosen)
         flank, owner = self.layout.flank[rows], self.layout.owner[rows]
         activity = self.activity if len(rows) == len(self.activity) else self.activity[rows]
-        activity = activity.copy(data=activity.fillna(xr.Variable("unit", fill)).data)
+        activity = activity.copy(data=da.where(da.isnan(activity.data), fill, activity.data))
         labels = self.labels.copy()
         names = label_names(labels)
         labels = labels.drop_vars(names)

@@ -45,6 +45,11 @@ def make_encoders(
     present: set[str] = {series.kind for series in recording.signals.values()}
     present |= {"unit"} if recording.unit_table.rows else set()
     usual = [name for axis, name in DEFAULT_WORDS.items() if axis in present]
+    if not usual:
+        raise NtmError(
+            f"{recording.name} holds images, and topics need units, ROI traces or LFP.\n"
+            "Use: ntm reduce SOURCE --method tlsa"
+        )
     distinct = [word for place, word in enumerate(chosen) if word not in chosen[:place]]
     encoders = [registry().make("words", word, keywords) for word in distinct or usual[:1]]
     for word, encoder in zip(distinct, encoders, strict=False):

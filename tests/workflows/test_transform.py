@@ -38,5 +38,5 @@ def test_topics_of_the_maze_are_seen_again_in_sleep(three_groups):
 
 
 def test_missing_units_are_named(three_groups, three_topics):
-    with pytest.raises(ntm.NtmError, match=r"2 of the topics' 60 units .*: 58, 59"):
+    with pytest.raises(ntm.NtmError, match=r"2 of the result's 60 units .*: 58, 59"):
         ntm.transform(three_topics, rebuilt(three_groups, np.arange(58)))
