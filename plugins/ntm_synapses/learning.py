@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ntm_synapses.mixture import LEVELS, SHIFTS, Mixture, Weighing, stabilise
+from ntm_synapses.mixture import CLEAR, LEVELS, SHIFTS, Mixture, Weighing, stabilise
 from ntm_synapses.shapes import Templates, shared_input
 from ntm_synapses.spikes import Spikes
 
 UNITS, PAIRS = 200, 1000  # in the sample
 FEWEST_COUNTS = 20  # a correlogram with fewer teaches nothing
 ROUNDS = 6
-CLEAR = 6.0  # evidence above which a synapse is taken out before the baselines are fitted
 TEMPLATE_TRUST = 8.0  # synapses that the templates' first prior is worth
+DELAY_BLUR = 0.001  # seconds
 ODDITY_PRIOR = np.array([0.91, 0.03, 0.03, 0.03])
 # The level, in rungs above or below the pair's mean count, is what pairs have in common.
 RUNGS = np.arange(-SHIFTS, len(LEVELS)) + np.arange(SHIFTS)[:, None]
@@ -93,11 +93,21 @@ def _shares(
 
 
 def _template_prior(templates: Templates, found: Weighing) -> np.ndarray:
-    """Each clear synapse votes for the templates that resemble its own."""
-    unit = templates.shapes / np.linalg.norm(templates.shapes, axis=1, keepdims=True)
-    votes = (unit @ unit.T) ** 8 * templates.prior
-    votes /= votes.sum(1, keepdims=True)
-    clear = found.evidence > CLEAR
-    prior = [votes[found.template[clear & sign]].sum(0) for sign in (found.z > 0, found.z < 0)]
-    trust = TEMPLATE_TRUST + 0.1 * clear.sum()
-    return (np.array(prior) + trust * templates.prior / 2) / (clear.sum() + trust)
+    """How common each sign, time course and delay is among the clear synapses."""
+    z = found.every_z[found.evidence > CLEAR].astype(float)
+    ratios = np.exp((z**2 - (z**2).max(1, keepdims=True)) / 2)
+    ratios = np.array([ratios * (z > 0), ratios * (z < 0)])  # (sign, synapse, template)
+    alike = templates.course[:, None] == templates.course
+    near = np.exp(-0.5 * ((templates.delay[:, None] - templates.delay) / DELAY_BLUR) ** 2)
+    first = np.array([templates.prior, templates.prior]) / 2
+    prior, trust = first, TEMPLATE_TRUST + 0.05 * len(z)
+    for _ in range(10):
+        votes = ratios * prior[:, None]
+        votes = (votes / votes.sum((0, 2), keepdims=True)).sum(1)
+        # The two signs borrow from each other, as one of them may be rare.
+        pooled = votes + trust * (votes.sum(0) + trust * templates.prior) / (len(z) + trust)
+        prior = templates.prior * (pooled @ near) / (templates.prior @ near)
+        prior *= (pooled @ alike) / (prior @ alike)
+        share = (votes.sum(1) + trust / 2) / (len(z) + trust)
+        prior *= (share / prior.sum(1))[:, None]
+    return prior

@@ -7,10 +7,12 @@ import xarray as xr
 
 import ntm_nwb as ntm
 from ntm_synapses.mixture import Mixture, stabilise
+from ntm_synapses.network import discount_indirect, favour_own_sign
 from ntm_synapses.pairs import Examiner
 from ntm_synapses.spikes import Spikes
 
 PAIR = ("source", "target")
+DOUBT = 3.0  # evidence above which a pair is checked for faults of sorting
 BATCH = 128  # pairs weighed at once
 
 
@@ -18,7 +20,9 @@ BATCH = 128  # pairs weighed at once
 class Tile:
     source: np.ndarray
     target: np.ndarray
-    values: np.ndarray  # evidence, extra spikes and delay, each (direction, pair)
+    values: (
+        np.ndarray
+    )  # evidence, extra spikes and delay, each (direction, pair); no delay: one cell
 
 
 def tile(
@@ -57,17 +61,33 @@ def _look_closely(
         source, target = (tile.source[pair], tile.target[pair])[way]
         fit = examiner.fit(source, target, counts[row, way], found, (back, row))
         evidence[back, pair], extra[back, pair] = fit.evidence, (fit.fitted - fit.baseline).sum()
+        if fit.evidence > DOUBT and examiner.one_cell(source, target, counts[row, way], fit):
+            delay[:, pair] = np.nan
 
 
-def assemble(spikes: Spikes, tiles: list[Tile], ids: np.ndarray, min_spikes: int) -> xr.Dataset:
+def assemble(
+    spikes: Spikes, mixture: Mixture, tiles: list[Tile], ids: np.ndarray, min_spikes: int
+) -> xr.Dataset:
     shared = spikes.shared_counts()
     values = np.zeros((3, *shared.shape), np.float32)
     for one in tiles:
         values[:, one.source, one.target] = one.values[:, 0]
         values[:, one.target, one.source] = one.values[:, 1]
     evidence, extra, delay = values
-    tested = np.minimum(shared, shared.T) >= min_spikes
+    one_cell = np.isnan(delay)
+    tested = (np.minimum(shared, shared.T) >= min_spikes) & ~one_cell
+    evidence[~tested] = 0
     weight = extra / shared.clip(1)
+    discount_indirect(evidence, extra, weight, delay)
+    favour_own_sign(evidence, extra, mixture.excitatory)
+    notes = []
+    if suspects := [
+        f"{ids[one]} and {ids[other]}" for one, other in np.argwhere(np.triu(one_cell))
+    ]:
+        notes.append(
+            "Pairs left untested because they share spikes or a refractory period, as two parts "
+            f"of one cell do: {len(suspects):,} (such as {'; '.join(suspects[:5])})."
+        )
     score = np.sqrt(2 * np.logaddexp(0, evidence))
     return xr.Dataset(
         {
@@ -76,7 +96,8 @@ def assemble(spikes: Spikes, tiles: list[Tile], ids: np.ndarray, min_spikes: int
             "p": (PAIR, p_values(evidence)),
             "delay": (PAIR, delay),
             "tested": (PAIR, tested),
-        }
+        },
+        attrs={"notes": notes},
     )
 
 

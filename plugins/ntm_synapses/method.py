@@ -63,7 +63,7 @@ class Synapses(ntm.Connectivity):
                 sources = range(low, min(low + SOURCES, group.stop - 1))
                 tiles.append(dask.delayed(tile)(spikes, mixture, vector, sources, group))
         ids = ntm.shared(recording.units["unit"].values)
-        return dask.delayed(assemble)(spikes, tiles, ids, self.min_spikes)
+        return dask.delayed(assemble)(spikes, mixture, tiles, ids, self.min_spikes)
 
     def evidence(
         self,

@@ -13,6 +13,7 @@ from ntm_synapses.shapes import Templates, oddities, unknowns
 RUNG = 5.0
 LEVELS = 0.02 * RUNG ** np.arange(8)  # variance of the baseline in each bin
 SHIFTS = 8  # rungs that mean counts span; the same input is a rung higher for a rung more counts
+CLEAR = 6.0  # evidence above which other estimates may rest on a synapse
 ODDS = np.log(0.02)  # of a synapse before its size is known, against none
 
 
@@ -23,6 +24,7 @@ class Weighing:
     evidence: np.ndarray  # log of the likelihood ratio, averaged over templates and baselines
     z: np.ndarray  # of the likeliest template under the likeliest baseline
     template: np.ndarray
+    every_z: np.ndarray  # (direction, pair, template)
     baseline: np.ndarray
     opposite: np.ndarray  # the other direction's template that was allowed for, or -1
     likelihood: np.ndarray  # (pair, baseline), as a log, with or without synapses
@@ -43,7 +45,7 @@ class Mixture:
     ) -> None:
         from scipy.linalg import eigh
 
-        self.templates, self.level_prior = templates, level_prior
+        self.templates, self.excitatory = templates, float(template_prior[0].sum())
         self.prior = np.log(level_prior[:, :, None] * oddity_prior).reshape(SHIFTS, -1)
         self.template_prior = np.log(2 * template_prior).astype(np.float32)  # z has one sign of two
         noise, root = np.eye(len(lag)) + unknowns(lag, exposure), np.sqrt(exposure)
@@ -100,12 +102,12 @@ class Mixture:
             follows = paired & ~leads
             template = np.where(follows, follower[at], best[..., own][at])
             opposite = np.where(paired, np.where(leads, follower[at], leader[at]), -1)
-            own_z = np.where(follows, _at(rest[at], template), _at(z[:, :, own][at], template))
+            every_z = np.where(follows[:, None], rest[at], z[:, :, own][at])
             evidence = np.logaddexp.reduce(present, 1) - np.logaddexp.reduce(absent, 1)
-            found.append((evidence, own_z, template, kind, opposite))
+            found.append((evidence, _at(every_z, template), template, every_z, kind, opposite))
         some = np.logaddexp(np.logaddexp(alone[..., 0], alone[..., 1]), both) + ODDS
-        evidence, own_z, template, kind, opposite = map(np.array, zip(*found, strict=True))
-        return Weighing(evidence, own_z, template, kind, opposite, null + np.logaddexp(0, some))
+        columns = [np.array(column) for column in zip(*found, strict=True)]
+        return Weighing(*columns, null + np.logaddexp(0, some))
 
 
 def stabilise(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

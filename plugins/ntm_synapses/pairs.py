@@ -6,10 +6,11 @@ from functools import cache
 import numpy as np
 
 from ntm_synapses.mixture import Mixture, Weighing
+from ntm_synapses.sorting import duplicated, share_a_pause
 from ntm_synapses.spikes import Spikes
 
 WIDE = 1000.0  # SD of a coefficient that the data alone decide
-SEARCH = 4.0  # the most that trying many templates is thought to have cost, as evidence
+SEARCH = 2.0  # about what trying many templates costs, as evidence
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,11 @@ class Fit:
     evidence: float
     baseline: np.ndarray  # expected counts without the synapse
     fitted: np.ndarray
+
+
+def scaled(evidence: np.ndarray, factor: np.ndarray | float) -> np.ndarray:
+    """The evidence if the square of z were ``factor`` times as large."""
+    return (evidence + SEARCH) * factor - SEARCH
 
 
 class Examiner:
@@ -43,9 +49,20 @@ class Examiner:
         trains = self.spikes.trains
         _, clumping = _kernels.lags(trains[source], trains[target], self.spikes.step, weights)
         rough = float(found.z[at]) ** 2 + 1e-9
-        search = min(max(rough / 2 - found.evidence[at], 0), SEARCH)
         kept = min(ratio / rough, 2) / max(clumping, 1)
-        return Fit(max(found.evidence[at] + search, 0) * kept - search, baseline, fitted)
+        return Fit(float(scaled(found.evidence[at], kept)), baseline, fitted)
+
+    def one_cell(self, source: int, target: int, counts: np.ndarray, fit: Fit) -> bool:
+        """Whether the fitted effect may well come from sorting one cell into both units."""
+        trains, lag, effect = self.spikes.trains, self.spikes.lag, fit.fitted - fit.baseline
+        if duplicated(counts, lag, min(len(trains[source]), len(trains[target]))):
+            return True
+        if not share_a_pause(counts, lag):
+            return False
+        # Sorters also miss overlapping spikes of two cells. A peak behind that gap is a synapse,
+        # unless the units' own bursts have one of comparable size in the same place.
+        bursts = (self.repeats(source) + self.repeats(target)) @ effect
+        return bool(effect.sum() < 0 or bursts > 0.1 * (effect @ effect) / len(trains[source]))
 
     def correlogram(self, source: int, target: int) -> np.ndarray:
         from ntm_synapses import _kernels

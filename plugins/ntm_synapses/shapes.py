@@ -8,7 +8,7 @@ import numpy as np
 COURSES = (
     (0.25, 0.26, 0.5, 0.5),
     (0.5, 0.51, 0.0, 0.5),
-    (1.0, 1.01, 0.0, 1.0),
+    (1.0, 1.01, 0.0, 0.5),
     (2.0, 2.01, 0.0, 1.5),
     (0.3, 3.0, 0.5, 1.0),
 )
@@ -22,6 +22,7 @@ class Templates:
 
     shapes: np.ndarray  # (template, lag), with a height of about 1
     delay: np.ndarray  # seconds until half of that height
+    course: np.ndarray  # which of COURSES it has
     prior: np.ndarray
 
     @classmethod
@@ -29,15 +30,16 @@ class Templates:
         step, fine = 1000 * (lag[1] - lag[0]), np.arange(0, 1000 * lag[-1], 0.02)
         # Both spikes are rounded to the grid, which shares a lag out between two bins.
         share = (1 - np.abs(fine[:, None] - 1000 * lag) / step).clip(0) * 0.02 / step
-        curves, prior = [], []
-        for rise, decay, shortest, spacing in COURSES:
+        curves, courses, prior = [], [], []
+        for course, (rise, decay, shortest, spacing) in enumerate(COURSES):
             for onset in np.arange(shortest, 1000 * max_delay + 0.01, spacing):
                 since = (fine - onset).clip(0)
                 curve = np.exp(-since / decay) - np.exp(-since / rise)
                 curves.append(curve / curve.max())
+                courses.append(course)
                 prior.append(spacing / (1 + (onset / USUAL_DELAY) ** 2))
         delay = fine[(np.array(curves) > 0.5).argmax(1)] / 1000
-        return cls(np.array(curves) @ share, delay, np.array(prior) / sum(prior))
+        return cls(np.array(curves) @ share, delay, np.array(courses), np.array(prior) / sum(prior))
 
 
 def shared_input(lag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -45,6 +47,7 @@ def shared_input(lag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ms = 1000 * lag
     apart = np.abs(ms[:, None] - ms)
     slow = [(_smooth(apart, scale), share) for scale, share in ((40, 1), (15, 1), (6, 0.1))]
+    slow += [(_bell(apart, scale), 0.3) for scale in (8, 12, 20)]
     rhythms = [
         (np.cos(2e-3 * np.pi * hertz * apart) * _bell(apart, 900 / hertz), 3 / hertz)
         for hertz in (25, 40, 60, 90, 135, 200)

@@ -1,0 +1,26 @@
+"""Correlograms that say more about the spike sorter than about the two units."""
+
+import numpy as np
+
+DUPLICATED = 0.02  # share of the sparser unit's spikes
+REFRACTORY = 0.0011  # seconds within which no cell fires twice
+
+
+def duplicated(counts: np.ndarray, lag: np.ndarray, spikes: int) -> bool:
+    """Whether the units hold the same spikes: a peak that is earlier and thinner than a synapse's."""
+    away, excess = np.abs(np.arange(len(lag)) - len(lag) // 2), counts - _level(counts)
+    peak, rim = excess[away <= 1].sum(), excess[(away > 1) & (away <= 3)].sum()
+    early = abs(lag[counts.argmax()]) < 0.0006
+    return bool(early and peak > max(DUPLICATED * spikes, 10) and rim < 0.15 * peak)
+
+
+def share_a_pause(counts: np.ndarray, lag: np.ndarray) -> bool:
+    """Whether neither unit fires just after the other, as if both were parts of one cell."""
+    gap = counts[np.abs(lag) < REFRACTORY]
+    expected = len(gap) * _level(counts)
+    return bool(expected > 4 and gap.sum() <= 0.12 * expected)
+
+
+def _level(counts: np.ndarray) -> float:
+    quarter = len(counts) // 4
+    return (counts[:quarter].sum() + counts[-quarter:].sum()) / (2 * quarter)
