@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 from scipy.linalg import block_diag, expm
 
-from ntm_nwb.simulate.simulation import Simulation, spike_trains
+from ntm_nwb.simulate.simulation import Simulation
 
 WIDTH = 0.01  # seconds over which a rate is constant
 DELAY, PAUSE = 3.0, 0.5
@@ -18,28 +18,28 @@ def memory_task(
     *,
     units: int = 200,
     trials: int = 180,
+    rate: float = 10.0,
     depth: float = 0.3,
     gain_noise: float = 0.1,
     seed: int = 0,
 ) -> Simulation:
     """A vibration at one of six frequencies is remembered for 3 s.
 
-    The table ``trials`` spans each delay and has ``frequency``, in Hz. The task moves a unit's
-    rate by about ``depth`` times its mean, and each trial scales all rates by a gain with the SD
-    ``gain_noise``. The truth has ``latent(condition, step, component)``, ``rate(condition, step,
-    unit)`` in Hz, and the ``time_constant`` (s) and ``frequency`` (Hz) of each ``mode``.
+    The table ``trials`` spans each delay and has ``frequency``, in Hz. The median unit fires at
+    ``rate`` Hz. The task moves a unit's rate by about ``depth`` times its mean, and each trial
+    scales all rates by a gain with the SD ``gain_noise``. The truth has ``latent(condition, step,
+    component)``, ``rate(condition, step, unit)`` in Hz, and each ``mode``'s ``time_constant`` (s)
+    and ``frequency`` (Hz).
     """
     rng = np.random.default_rng(seed)
     latent = _trajectories()
     loading = rng.uniform(-1, 1, (len(STRENGTH), units)) * STRENGTH[:, None]
     loading *= depth * np.sqrt(3) / np.linalg.norm(STRENGTH)
-    baseline = rng.lognormal(np.log(10), 0.5, units)
-    rate = baseline * (1 + latent @ loading).clip(0)
+    baseline = rng.lognormal(np.log(rate), 0.5, units)
+    rates = baseline * (1 + latent @ loading).clip(0)
 
     condition = rng.permutation(np.arange(trials) % len(FREQUENCIES))
-    pause = np.broadcast_to(baseline, (len(FREQUENCIES), round(PAUSE / WIDTH), units))
-    expected = (WIDTH * np.hstack([rate, pause])).astype(np.float32)[condition]
-    expected *= rng.lognormal(-(gain_noise**2) / 2, gain_noise, (trials, 1, 1))
+    gain = rng.lognormal(-(gain_noise**2) / 2, gain_noise, trials)
     start = np.arange(trials) * (DELAY + PAUSE)
     table = {"start_time": start, "stop_time": start + DELAY, "frequency": FREQUENCIES[condition]}
 
@@ -47,15 +47,33 @@ def memory_task(
     truth = xr.Dataset(
         {
             "latent": (("condition", "step", "component"), latent),
-            "rate": (("condition", "step", "unit"), rate),
+            "rate": (("condition", "step", "unit"), rates),
             "time_constant": ("mode", -1 / modes.real),
             "frequency": ("mode", np.abs(modes.imag) / (2 * np.pi)),
         },
-        {"condition": FREQUENCIES, "step_time": ("step", (np.arange(rate.shape[1]) + 0.5) * WIDTH)},
+        {
+            "condition": FREQUENCIES,
+            "step_time": ("step", (np.arange(rates.shape[1]) + 0.5) * WIDTH),
+        },
     )
-    trains = spike_trains(expected.reshape(-1, units), WIDTH, rng)
+    pause = np.ones((len(FREQUENCIES), round(PAUSE / WIDTH)))
+    trains = [
+        _spikes(np.hstack([rates[..., unit], pause * baseline[unit]]), condition, gain, rng)
+        for unit in range(units)
+    ]
     columns = {"region": np.full(units, "PFC")}
     return Simulation(trains, trials * (DELAY + PAUSE), truth, columns, {"trials": table})
+
+
+def _spikes(
+    rates: np.ndarray, condition: np.ndarray, gain: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Poisson spikes at ``rates`` (condition, step), thinned from a train at the highest rate."""
+    steps = rates.shape[1]
+    trial = np.repeat(np.arange(len(gain)), rng.poisson(rates.max() * WIDTH * steps * gain))
+    step = rng.random(len(trial)) * steps
+    kept = rng.random(len(trial)) * rates.max() < rates[condition[trial], step.astype(int)]
+    return np.sort((trial * steps + step)[kept]) * WIDTH
 
 
 def _trajectories() -> np.ndarray:

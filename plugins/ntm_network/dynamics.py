@@ -7,7 +7,7 @@ from scipy.linalg import expm
 from scipy.optimize import minimize
 
 STARTS = 6
-TRIAL_ITERATIONS, ITERATIONS = 60, 600
+TRIAL_ITERATIONS, ITERATIONS = 150, 800
 SPEED_PENALTY = 1e-5  # on the squares of A; without it a mode may race away to fit a single step
 RIDGE = 1e-10
 

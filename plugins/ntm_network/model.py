@@ -75,9 +75,12 @@ class Network(ntm.Reducer):
 def _averages(activity: xr.DataArray, labels: xr.Dataset) -> Delayed:
     trial = activity["trial"].values
     lengths = np.unique(trial[trial >= 0], return_counts=True)[1]
-    if len(lengths) and np.median(lengths) <= LONGEST_TRIAL:
-        return by_condition(activity, labels)
-    return by_fluctuation(activity)
+    # Rows of one window each that follow without gaps, as in an array, are no trials either.
+    gaps = np.abs(activity["start"].values[1:] - activity["stop"].values[:-1])
+    tiled = lengths.max(initial=0) == 1 and np.median(gaps) < 0.01 * activity.attrs["width"]
+    if not len(lengths) or tiled or np.median(lengths) > LONGEST_TRIAL:
+        return by_fluctuation(activity)
+    return by_condition(activity, labels)
 
 
 def _principal(averages: Averages, smooth: float, count: int) -> tuple[np.ndarray, ...]:

@@ -64,7 +64,8 @@ def _sequels(parts: list[tuple[np.ndarray, ...]], starts: np.ndarray, lags: int)
     sums = np.tensordot(sums, effects, 1) + trials[..., None] * mean
     names = np.array([f"fluctuation {place + 1}" for place in range(triggers.shape[1])])
     note = (
-        "There are no short trials to average, so the network is fitted to the activity that "
-        f"follows, over {lags} windows, a fluctuation in each leading principal component."
+        "The windows are not the steps of short trials, so the network is fitted to the activity "
+        f"in the {lags} windows after a fluctuation in each leading principal component. "
+        "To fit trials, give both --windows and --bin."
     )
     return Averages(sums, trials, names, (note,))

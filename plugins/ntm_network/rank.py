@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from ntm_network.averages import Averages, leading, smoothed
+from ntm_network.averages import FOLDS, Averages, leading, smoothed
 
 HIGHEST = 20
-LEAST_SHARE = 0.004  # of the variance that recurs; less is left to a nonlinearity's small change
+LEAST_SHARE = 0.004  # of the variance that recurs
 STANDARD_ERRORS = 4.0
 PARTS = 4  # of the steps and of the units, where there are no trials
+SHARED_NOISES, PIECES = 10, 6  # directions of shared noise, found in this many pieces of a trial
+ECHO_LIKENESS = 0.15  # squared correlation with what a curved response would give
+BESIDE_ECHO = 0.008  # share of the variance that makes a dimension real despite such a likeness
 
 
 def supported_rank(averages: Averages, smooth: float) -> tuple[int, np.ndarray]:
@@ -28,19 +31,58 @@ def _across_trials(averages: Averages, smooth: float) -> tuple[int, np.ndarray]:
         centred = sums - own[..., None] * (sums.sum((0, 1)) / max(own.sum(), 1))
         return (centred * scale / np.sqrt(of.clip(1))[..., None]).astype(np.float32)
 
+    starts = np.unique(np.arange(PIECES) * seen.shape[1] // PIECES)
+    slow, slow_trials = (
+        np.add.reduceat(one, starts, 2) for one in (averages.sums, averages.trials)
+    )
     amplitudes = []
-    for sums, own in zip(averages.sums, averages.trials, strict=True):
+    for fold, (sums, own) in enumerate(zip(averages.sums, averages.trials, strict=True)):
+        shared, excess = _shared_noise(
+            np.delete(slow, fold, 0) * scale, np.delete(slow_trials, fold, 0)
+        )
         training = standard(averages.total - sums, trials - own, trials - own)
-        courses, _, units = leading(smoothed(training, seen, max(smooth, 1))[seen], count)
+        training = smoothed(training, seen, max(smooth, 1))[seen]
+        courses, _, units = leading(training - training @ shared.T * excess @ shared, count)
+        units = units - units @ shared.T * excess @ shared
+        units /= np.linalg.norm(units, axis=1, keepdims=True)
         amplitudes.append((courses * (standard(sums, own, trials)[seen] @ units.T)).sum(0))
     amplitude = np.sum(amplitudes, axis=0, dtype=np.float64)
-    # Independent noise gives an error of 1, and noise that units share may give more.
-    error = np.maximum(1, np.std(amplitudes, axis=0, ddof=1) * np.sqrt(len(amplitudes)))
+    # Private noise gives an error of 1. Shared noise may give more, which few folds show poorly.
+    doubt = (FOLDS - 1) / (len(amplitudes) - 1)
+    error = np.sqrt(np.var(amplitudes, axis=0, ddof=1) * len(amplitudes) * doubt).clip(1)
     variance = amplitude * np.abs(amplitude)
     real = amplitude > STANDARD_ERRORS * error
     real &= variance > LEAST_SHARE * variance[real].sum()
-    whole = np.square(standard(averages.total, trials, trials), dtype=np.float64).sum()
-    return int(real.cumprod().sum()), variance.cumsum() / max(whole, 1e-300)
+    whole = standard(averages.total, trials, trials)
+    rank = _without_echoes(smoothed(whole, seen, max(smooth, 1))[seen], int(real.cumprod().sum()))
+    return rank, variance.cumsum() / np.square(whole, dtype=np.float64).sum()
+
+
+def _shared_noise(sums: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Directions (noise, unit) in which trials differ, and the part of each to take away."""
+    mean = sums.sum(0) / trials.sum(0).clip(1)[..., None]
+    residual = ((sums - trials[..., None] * mean) / np.sqrt(trials.clip(1))[..., None])[trials > 0]
+    _, values, directions = leading(residual.astype(np.float32), SHARED_NOISES)
+    usual = np.sqrt(len(residual)) + np.sqrt(sums.shape[-1])  # the most that private noise gives
+    return directions, (1 - usual / values.clip(usual)).astype(np.float32)
+
+
+def _without_echoes(centred: np.ndarray, rank: int) -> int:
+    """Drop weak dimensions that come from each unit's threshold or curved response.
+
+    Such a dimension is strong in just those units whose own squared signal follows its course.
+    """
+    courses, values, units = leading(centred.astype(np.float64), max(rank, 1))
+    for last in range(rank - 1, 0, -1):
+        squared = np.square(courses[:, :last] * values[:last] @ units[:last])
+        predicted = courses[:, last] @ squared
+        predicted -= predicted @ units[:last].T @ units[:last]
+        one, other = (part - part.mean() for part in (predicted, units[last]))
+        likeness = (one @ other) ** 2 / max((one @ one) * (other @ other), 1e-30)
+        unexplained = (1 - likeness) * values[last] ** 2 / np.square(values).sum()
+        if likeness < max(ECHO_LIKENESS, 9 / len(one)) or unexplained > BESIDE_ECHO:
+            return last + 1
+    return min(rank, 1)
 
 
 def _noise(averages: Averages) -> np.ndarray:
@@ -73,8 +115,8 @@ def _across_units(averages: Averages) -> tuple[int, np.ndarray]:
     if count < 1:
         return 0, np.zeros(1)
     gains = np.zeros((count, rates.shape[1]))
+    centred = rates - rates.mean(0)
     for rows in (row_part == part for part in np.unique(row_part)):
-        centred = rates - rates.mean(0)
         _, values, axes = leading(centred[~rows], count)
         axes = axes * (values > 1e-6 * values[0])[:, None]
         for units in (unit_part == part for part in np.unique(unit_part)):
@@ -86,4 +128,5 @@ def _across_units(averages: Averages) -> tuple[int, np.ndarray]:
     score = gains.sum(1) / np.square(centred).sum()
     if score.max() < LEAST_SHARE:
         return 0, score
-    return int(np.argmax(score >= score.max() * (1 - LEAST_SHARE))) + 1, score
+    rank = int(np.argmax(score >= score.max() * (1 - LEAST_SHARE))) + 1
+    return _without_echoes(centred, rank), score

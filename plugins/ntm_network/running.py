@@ -34,7 +34,7 @@ def free_run(
     if steps < 1 or {len(start), len(drive)} - {1, runs} or 1 < drive.shape[1] < steps:
         raise ntm.NtmError(
             f"{steps} steps cannot be run from initial states of shape {start.shape} with inputs "
-            f"of shape {drive.shape}.\nGive both for as many conditions, and an input for each step."
+            f"of shape {drive.shape}.\nGive both for as many conditions, and each step an input."
         )
     # The rates are what the leak alone would leave, plus left @ recurrent. The latter sees the
     # leaking part only through right, so three small vectors carry the dynamics.
@@ -50,16 +50,12 @@ def free_run(
         now = np.broadcast_to(drive[:, min(step, drive.shape[1] - 1)], (runs, units))
         recurrent = np.hstack([recurrent, leaking @ right.T, now @ right.T]) @ advance
         leaking = now + (leaking - now) * np.exp(-pace)
-    coords = {"step_time": ("step", float(result["step_time"][0]) + width * np.arange(steps))}
-    fitted = {"condition"} if initial is None or input is None else set()
-    run = xr.DataArray(rates, coords, ("condition", "step", axis), "simulated")
-    return run.assign_coords(
-        {
-            name: result[name]
-            for name in {axis, *fitted}
-            if name in result.coords and result.sizes[name] == run.sizes[name]
-        }
-    )
+    times = float(result["step_time"][0]) + width * np.arange(steps)
+    coords = {"step_time": xr.Variable("step", times)}
+    coords |= {str(name): one.variable for name, one in result[axis].coords.items()}
+    if (initial is None or input is None) and runs == result.sizes["condition"]:
+        coords["condition"] = result["condition"].variable
+    return xr.DataArray(rates, coords, ("condition", "step", axis), "simulated")
 
 
 def _checked(name: str, given: ArrayLike, units: int, axes: int) -> np.ndarray:

@@ -51,6 +51,11 @@ def by_condition(activity: xr.DataArray, labels: xr.Dataset) -> Delayed:
     # Trials are dealt out in turn, so that every fold has its share of each condition.
     turn = pd.Series(trial).groupby(condition).rank(method="dense").to_numpy(int) - 1
     folds = min(FOLDS, turn.max() + 1)
+    if folds < 3 and not activity.attrs["averaged"]:
+        notes.append(
+            "With fewer than 3 trials of each condition, noise that units share cannot be told "
+            "from the response."
+        )
     row = np.ravel_multi_index(((turn + condition) % folds, condition, step), (folds, *shape))
     adding = sparse.csr_array(
         (np.ones(len(row), np.float32), (row, window)), (folds * np.prod(shape), len(activity))
