@@ -99,11 +99,16 @@ class Grid(BaseModel):
             return None
 
 
+class Split(BaseModel):
+    by: str = ""  # "runs", "trials" or "time"
+
+
 class Provenance(BaseModel):
     ntm_nwb: str = ""
     plugins: list[Plugin] = []
     options: Options = Options()
     source: Source = Source()
+    split: Split = Split()
     time_scales: dict[str, float] = {}
     notes: list[str] = []
     needs_plugins: bool = False  # else all words restate the units' rates

@@ -43,19 +43,19 @@ def compare(results: str | PathLike[str] | Mapping[str, xr.Dataset]) -> pd.DataF
 
 
 def with_latents(results: Mapping[str, xr.Dataset]) -> dict[str, xr.Dataset]:
+    """The results that a reducer was fitted for."""
     return {
         name: result
         for name, result in results.items()
         if isinstance(result, xr.Dataset)
+        and result.attrs.get("analysis") != "transform"
         and "latent" in result
         and set(result["latent"].dims) == {"window", "component"}
     }
 
 
-def split_name(result: xr.Dataset) -> str:
+def _split(result: xr.Dataset) -> str:
     """How windows were kept out of the fit, in a few words."""
-    if result.attrs.get("analysis") == "transform":
-        return "stored model"
     if "fold" in result.variables:
         return f"{len(np.unique(result['fold']))} folds"
     held = _values(result, "held_out")
@@ -68,7 +68,7 @@ def _row(result: xr.Dataset) -> dict[str, Any]:
         "method": ", ".join(plugin["name"] for plugin in _record(result).get("plugins", [])),
         "components": result.sizes["component"],
         "windows": result.sizes["window"],
-        "split": split_name(result),
+        "split": _split(result),
         "variance_explained": explained[-1] if len(explained) else np.nan,
     }
     columns = {name: _values(result, f"decoding_{name}") for name in SCORES}
@@ -83,13 +83,13 @@ def _differences(result: xr.Dataset, first: xr.Dataset) -> list[str]:
         return all(xr.Variable("x", one).equals(xr.Variable("x", other)) for one, other in pairs)
 
     truths = [str(name) for name in result if name in first and str(name).startswith("true_")]
-    sources = [_record(one, fitted=False).get("source", {}).get("name") for one in (result, first)]
+    sources = [_record(one).get("source", {}).get("name") for one in (result, first)]
     windows = same("start", "stop", "segment") and result.sizes["window"] == first.sizes["window"]
     agrees = {
         "source": sources[0] == sources[1],
         "units": same(*AXES),
         "windows": windows,
-        "split": same("held_out", "fold") if windows else split_name(result) == split_name(first),
+        "split": same("held_out", "fold") if windows else _split(result) == _split(first),
         "labels": not windows or same(*truths),
     }
     return [what for what, shared in agrees.items() if not shared]
@@ -99,10 +99,10 @@ def _values(result: xr.Dataset, name: str) -> np.ndarray:
     return result[name].values.ravel() if name in result.variables else np.empty(0)
 
 
-def _record(result: xr.Dataset, fitted: bool = True) -> dict[str, Any]:
-    """The provenance of the fit, or of this run. Empty where a stranger's has another form."""
+def _record(result: xr.Dataset) -> dict[str, Any]:
+    """The provenance. Empty where a stranger's has another form."""
     try:
         record = dict(json.loads(result.attrs["provenance"]))
     except (KeyError, TypeError, ValueError):
         return {}
-    return (fitted and record.get("fitted")) or record if "ntm_nwb" in record else {}
+    return record if "ntm_nwb" in record else {}

@@ -72,7 +72,7 @@ def test_slices_are_upright_and_outlines_lie_on_the_spheres(case):
     stack = read_stack(Latents(result))
     world = np.stack([result[f"voxel_{axis}"] for axis in "xyz"], 1)
     assert stack.names == names
-    np.testing.assert_allclose(stack.place(world), stack.index, atol=1e-9)
+    np.testing.assert_allclose(stack.place(world), stack.cells, atol=1e-9)
     assert all(stack.steps["xyz".index(name), axis] > 0 for axis, name in enumerate(names))
     level = stack.shape[2] // 2
     centre = stack.middle(level) + 1

@@ -58,6 +58,36 @@ def test_a_part_speaks_for_itself_if_its_joint_label_fails():
     assert "“y”" not in said
 
 
+def test_a_score_next_to_chance_is_not_oversold(decoded):
+    said = findings(decoded.assign(decoding_score=("label", [42, 88, 0.28])))
+    assert ["but barely" in one for one in said[:3]] == [True, True, False]
+
+
+def test_real_results_and_their_stored_models_show_all_they_hold(report):
+    rng = np.random.default_rng(0)
+    labels = {"side": rng.choice(["left", "right"], 200), "speed": rng.random(200)}
+    drive = np.c_[labels["side"] == "left", labels["speed"]]
+    counts = rng.poisson(1 + 8 * drive @ rng.random((2, 20)) ** 3)
+    result = ntm.reduce(counts, step=0.1, label=labels, components=2, folds=2)
+    page = report({"fit": result, "applied": ntm.transform(result, counts[:50])})
+    assert "“side” can be decoded" in page.text
+    assert "were cut into 2 consecutive folds" in page.text
+    assert "one for each row of the array" in page.text
+    assert "applied to 50 windows. Nothing was fitted again." in page.text
+    assert page.text.count("Not scored here") == 2
+    assert "side by side" not in page.text
+    assert "Other variables" not in page.text
+
+
+def test_a_control_may_have_another_dimension(decoded):
+    control = (("window", "control_component"), decoded["control_latent"].values[:, :1])
+    figures = ntm.plot(
+        decoded[["latent", "true_target", "control_label_target"]].assign(control_latent=control)
+    )
+    assert set(figures) == {"latents_target", "time_course", "trajectories"}
+    assert figures["latents_target"].axes[1].get_title("left") == "Shuffled control"
+
+
 def test_without_a_label_nothing_is_claimed():
     result = reductions.bare(components=1, holdout=0)
     size, caveat = findings(result)
@@ -124,7 +154,7 @@ def test_a_network_is_described_and_not_taken_for_anatomy(report):
 
 def test_words_and_sources_have_their_figures(report, recall):
     page = report(recall)
-    wanted = {"word_ranks", "word_confusion", "category_confusion", "contiguity"}
+    wanted = {"word_ranks", "word_confusion", "category_confusion", "contiguity", "vectors"}
     assert wanted | {"sources", "source_intervals", "reconstruction"} < set(page.figures)
     assert "Other variables" not in page.text
     assert "Words never seen in training are ranked above chance" in page.text

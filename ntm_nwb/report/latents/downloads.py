@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ntm_nwb.report.blocks import Download
-from ntm_nwb.report.latents.labels import SCORE_PARTS, label_names
+from ntm_nwb.report.latents.labels import SCORE_PARTS, label_variables
 from ntm_nwb.report.latents.view import Latents
 from ntm_nwb.report.wording import when
 
@@ -61,7 +61,7 @@ def _centres(latents: Latents) -> dict[str, np.ndarray]:
 def _windows(latents: Latents) -> Download:
     columns = {name: latents[name] for name in _BY_WINDOW if latents.has(name)}
     result = latents.result
-    for label in label_names(result):
+    for label in label_variables(result):
         for name in (f"true_{label}", f"decoded_{label}"):
             if name in result and result[name].dims == ("window",):
                 columns[name] = result[name].values

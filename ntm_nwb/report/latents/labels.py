@@ -12,6 +12,7 @@ from ntm_nwb.report.wording import MISSING, counted, exact, number, shorten, wit
 
 ROLES = ("true", "decoded", "control_label")
 SCORE_PARTS = ("measure", "units", "score", "control", "chance", "q", "count")
+SLIGHT = 0.05  # of the way from chance to a perfect score
 
 
 class Label(NamedTuple):
@@ -53,6 +54,12 @@ class Score(NamedTuple):
         return score_text(self.measure, value, self.units)
 
     @property
+    def slight(self) -> bool:
+        """Whether the score is barely better than chance, as a significant one can be."""
+        perfect = float(self.measure == "accuracy")
+        return bool(abs(self.score - self.chance) < SLIGHT * abs(perfect - self.chance))
+
+    @property
     def cases(self) -> str:
         noun = "held-out trial" if self.per_trial else "held-out window"
         return counted(int(self.scored), noun) if np.isfinite(self.scored) else f"{noun}s"
@@ -66,18 +73,19 @@ def score_text(measure: str, value: float, units: str) -> str:
     return f"{number(value)} {shorten(units, 14)}".strip()
 
 
-def label_names(result: xr.Dataset) -> list[str]:
-    return [
-        str(name).removeprefix("true_")
-        for name, one in result.data_vars.items()
-        if str(name).startswith("true_")
-        and one.dims == ("window",)
-        and ("kind" in one.attrs or str(name).replace("true", "decoded", 1) in result)
-    ]
+def label_variables(result: xr.Dataset) -> dict[str, xr.DataArray]:
+    """The true values of each label; where a stored model met none, the decoded ones."""
+    found: dict[str, xr.DataArray] = {}
+    for role in ROLES[:2]:
+        for title, one in result.data_vars.items():
+            name = str(title).removeprefix(f"{role}_")
+            paired = {f"true_{name}", f"decoded_{name}"} <= result.keys()
+            if name != str(title) and one.dims == ("window",) and (paired or "kind" in one.attrs):
+                found.setdefault(name, one)
+    return found
 
 
-def read_label(variables: Variables, name: str) -> Label:
-    true = variables.result[f"true_{name}"]
+def read_label(variables: Variables, name: str, true: xr.DataArray) -> Label:
     kind = float if true.dtype.kind in "biuf" else str
     values = np.stack([variables.read(f"{role}_{name}", kind, "window") for role in ROLES])
     classes: list[str] = []
@@ -88,7 +96,7 @@ def read_label(variables: Variables, name: str) -> Label:
         values = np.where(codes < 0, np.nan, codes).reshape(values.shape)
         classes = [str(one) if kind is str else exact(one) for one in found]
     period = true.attrs.get("period") if true.attrs.get("kind") == "circular" else 0
-    units = variables.units(f"true_{name}")
+    units = str(true.attrs.get("units", ""))
     return Label._make(
         (name, *values.astype(float), classes, units, float(period or 0), _per_trial(true.attrs))
     )

@@ -1,19 +1,25 @@
 """What was analysed and how, in words that could go into a paper."""
 
+import numpy as np
+
 from ntm_nwb.report.latents.view import Latents
 from ntm_nwb.report.provenance import cite
 from ntm_nwb.report.topics.methods import FDR_PAPER
-from ntm_nwb.report.wording import counted, percent, when
+from ntm_nwb.report.wording import counted, number, percent, seconds, when
 
 
 def facts(latents: Latents) -> dict[str, str]:
     if latents.applied:
         return {"Model from": latents.provenance.origin.source.name}
     held = int(latents.tested.sum())
-    if latents.folds:
-        return {"Held out": f"Every window once, in {counted(latents.folds, 'fold')}."}
     last = f"{counted(held, 'window')} ({percent(held / latents.windows)})."
-    return {"Held out": last if held else "Nothing."}
+    every = f"Every window once, in {counted(latents.folds, 'fold')}."
+    found = {"Held out": every if latents.folds else last if held else "Nothing."}
+    if latents.has("simulated", "tau"):
+        found["Unit time constant"] = f"{seconds(float(latents['tau']))}; it was set, not fitted."
+    if latents.has("simulated", "supported_rank"):
+        found["Supported rank"] = f"{number(float(latents['supported_rank']))}, by held-out data."
+    return found
 
 
 def methods(latents: Latents) -> list[str]:
@@ -32,11 +38,10 @@ def _fitting(latents: Latents) -> list[str]:
         f"{origin.options.seed}.",
         *(f"The method was {plugin.describe()}" for plugin in origin.plugins),
         when(chosen, f"The number of {latents.kind}s was chosen on held-out data."),
-        f"The {latents.kind}s of a window were computed from activity alone, never from a label.",
+        "The latents of a window were computed from activity alone, never from a label.",
         when(
             latents.has("variance_explained"),
-            f"Variance explained is that of a linear regression of the activity on the "
-            f"{latents.kind}s.",
+            "Variance explained is that of a linear regression of the activity on the latents.",
         ),
         when(
             latents.applied,
@@ -48,11 +53,12 @@ def _fitting(latents: Latents) -> list[str]:
 
 def _testing(latents: Latents) -> list[str]:
     scores, share = latents.scores, latents.tested.mean()
+    by = {"runs": "runs", "trials": "trials"}.get(latents.provenance.split.by, "windows")
     split = (
-        f"The data were cut into {latents.folds} consecutive folds, and each was decoded by a "
+        f"The {by} were cut into {latents.folds} consecutive folds, and each was decoded by a "
         "model fitted on the others; the stored model was then fitted on all."
         if latents.folds
-        else f"The last {percent(share)} of the windows were kept out of every fit."
+        else f"The last {by}, with {percent(share)} of all windows, were kept out of every fit."
     )
     if not scores:
         return [when(share and not latents.applied, split)]
@@ -65,8 +71,9 @@ def _testing(latents: Latents) -> list[str]:
         "Scores were tested against the true values cut into long pieces and shuffled, which "
         "keeps their autocorrelation.",
         when(
-            latents.has("control_latent"),
-            "As a control, the method was fitted once more on shuffled labels.",
+            any(np.isfinite(one.control) for one in scores),
+            "As a control, every step that sees labels was repeated on shuffled ones"
+            f"{when(latents.folds, ', for the last fold')}.",
         ),
         when(
             latents.has("word_rank_q"),

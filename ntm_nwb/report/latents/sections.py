@@ -19,7 +19,7 @@ from ntm_nwb.report.latents.figures import (
     variance,
     words,
 )
-from ntm_nwb.report.latents.labels import label_names
+from ntm_nwb.report.latents.labels import label_variables
 from ntm_nwb.report.latents.summary import describe, score_rows
 from ntm_nwb.report.latents.view import MOST_LABELS, Latents
 from ntm_nwb.report.palette import TOPICS
@@ -29,7 +29,7 @@ from ntm_nwb.report.wording import capital, shorten, when
 # The figures about words sum these up.
 OF_WORDS = {
     *("posterior", "posterior_true", "posterior_pairs"),
-    *("vector", "decoded_vector", "category", "word_seen"),
+    *("vector", "category", "word_seen", "decoded_vector_sd", "decoded_context_sd"),
 }
 
 
@@ -60,7 +60,8 @@ def _decoding(latents: Latents) -> Iterator[Block]:
             f"the score with those; a label is decodable at q < {latents.fdr:g}."
         ) + when(
             "shuffled control" in rows[0],
-            " The control is the whole method, fitted on shuffled labels: expect chance.",
+            " The control repeats the fit on shuffled labels"
+            f"{when(latents.folds, ', for the last fold only')}; it should be near chance.",
         )
         yield Table(
             [{capital(k) if k != "q" else k: v for k, v in r.items()} for r in rows], caption
@@ -70,10 +71,17 @@ def _decoding(latents: Latents) -> Iterator[Block]:
         rows_of_words = set(latents.variables.names("word_row"))
         if rows_of_words and rows_of_words <= set(label.classes):
             continue
+        name, title = f"decoding_{label.name}", f"Decoded {shorten(label.name)}"
         if decoding.cases(latents, label).any():
-            title, draw = f"Decoded {shorten(label.name)}", partial(decoding.draw, latents, label)
-            yield Picture(f"decoding_{label.name}", title, decoding.caption(label), draw)
-    if (count := len(label_names(latents.result))) > MOST_LABELS:
+            draw = partial(decoding.draw, latents, label)
+            yield Picture(name, title, decoding.caption(label), draw)
+        elif np.isfinite(label.decoded).any():
+            caption = (
+                "Not scored here. A decoder gives a value even where the activity holds none. "
+                "Left: how often each was given. Right: the first windows."
+            )
+            yield Picture(name, title, caption, partial(decoding.unscored, latents, label))
+    if (count := len(label_variables(latents.result))) > MOST_LABELS:
         yield Prose(f"Only the first {MOST_LABELS} of {count} labels are drawn.", "aside")
 
 
@@ -90,6 +98,11 @@ def _words(latents: Latents) -> Iterator[Block]:
             "errors fall on words of similar meaning.",
         )
         yield Picture("word_ranks", "Finding the word", caption, partial(words.ranks, latents))
+    if latents.has("decoded_vector") and latents.tested.any():
+        caption = (
+            "Topic vectors in the first held-out windows, one column each, on one scale."
+        ) + when(latents.has("decoded_context"), " The context is their drifting mean.")
+        yield Picture("vectors", "Decoded meaning", caption, partial(words.vectors, latents))
     for noun in ("category", "word"):
         if latents.has(f"{noun}_confusion", f"{noun}_confusion_by_distance"):
             caption = (
@@ -102,7 +115,11 @@ def _words(latents: Latents) -> Iterator[Block]:
             yield Picture(f"{noun}_confusion", f"Confusions by {noun}", caption, draw)
     if latents.has("lag", "contiguity"):
         about = shorten(latents.result["contiguity"].attrs.get("description", ""), 300)
-        caption = f"{about} The contiguity effect is a peak at the shortest lags.".strip()
+        caption = (
+            f"{about} The contiguity effect is a peak at the shortest lags."
+            + when(latents.has("contiguity_chance"), " The dotted line is chance.")
+            + when(latents.has("recall_transition"), " Right: the same in the order of recall.")
+        ).strip()
         yield Picture("contiguity", "Contiguity", caption, partial(words.contiguity, latents))
 
 
@@ -136,8 +153,9 @@ def _sources(latents: Latents) -> Iterator[Block]:
         yield Picture("source_intervals", "How sure", caption, partial(sources.intervals, latents))
     if latents.has("original", "reconstruction"):
         caption = (
-            "Images that the model was fitted on, and the same from the sources alone, on one "
-            f"scale. r is their correlation over all {latents.noun}s."
+            "Images that the model was fitted on, and the same from the sources alone"
+            f"{when(latents.has('mean_image'), ', both less the mean image')}. r is their "
+            f"correlation over all {latents.noun}s. Each pair has its own scale."
         ) + when(stack and stack.shape[2] > 1, " Each is shown in its strongest slice.")
         draw = partial(sources.rebuilt, latents, stack)
         yield Picture("reconstruction", "Original and reconstruction", caption, draw)
@@ -167,6 +185,11 @@ def _dynamics(latents: Latents) -> Iterator[Block]:
         titles = {"weight_left": "Onto the units", "weight_right": "From the units"}
         caption = "W is the product of these two factors. An entry of it is no synapse."
         yield Picture("weights", "Weights", caption, partial(variance.loadings, latents, titles))
+    if latents.has("input", "initial_state"):
+        titles = {"input": "Constant input", "initial_state": "Initial state"}
+        caption = "All that sets the conditions apart; they share the weights."
+        draw = partial(variance.loadings, latents, titles, "condition")
+        yield Picture("inputs", "Inputs", caption, draw)
 
 
 def _space(latents: Latents) -> Iterator[Block]:
@@ -186,7 +209,7 @@ def _courses(latents: Latents) -> Iterator[Block]:
     caption = (
         when(latents.components > courses.MOST_TRACES, f"The first {courses.MOST_TRACES}. ")
         + "Each on its own scale: the mean (dark) and the extremes (pale) in each sliver of time."
-        + when(latents.tested.any() and not latents.tested.all(), " Grey time was held out.")
+        + when(latents.apart, " Grey was held out.")
         + when(
             latents.windows > courses.COLUMNS,
             f" Right: the first {when(latents.tested.any(), 'held-out ')}windows, one by one.",
@@ -197,9 +220,15 @@ def _courses(latents: Latents) -> Iterator[Block]:
         caption = (
             f"Means over {f'the trials of each {shorten(by.title)}' if by.title else 'all trials'}"
             ", for as long as half of them last"
-            + when(latents.components > 3, f", of the three {latents.kind}s that move most")
+            + when(
+                latents.components > 3,
+                f", of the three {latents.kind}s that vary least between trials",
+            )
             + "."
             + when(latents.components > 1, " Dots mark the start.")
+            + when(
+                len(by.names) > courses.MOST_CONDITIONS, f" The first {courses.MOST_CONDITIONS}."
+            )
         )
         draw = partial(courses.trajectories, latents, by)
         yield Picture("trajectories", "Trajectories", caption, draw)
@@ -208,12 +237,11 @@ def _courses(latents: Latents) -> Iterator[Block]:
 def _variance(latents: Latents) -> Iterator[Block]:
     explained, chosen = latents.has("variance_explained"), latents.has("dimension_score")
     if chosen or (explained and latents.components > 1):
-        apart = latents.tested.any() and not latents.tested.all()
         caption = when(
             explained,
             f"The share of the activity's variance that the first {latents.kind}s explain "
-            f"linearly, {'in held-out windows' if apart else 'over all windows'}. The rest "
-            "includes noise, which is most of the variance of spike counts in short windows. ",
+            f"linearly, {'in held-out windows' if latents.apart else 'over all windows'}. The rest "
+            "includes noise, which in short windows can be most of it. ",
         ) + when(chosen, "The dotted line is the number that was chosen by the held-out score.")
         yield Picture("variance", "How many", caption.strip(), partial(variance.curves, latents))
     if latents.has("loading"):

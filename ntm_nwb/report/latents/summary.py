@@ -81,10 +81,10 @@ def _size(latents: Latents) -> str:
     share = latents["variance_explained"][-1]
     if np.isnan(share):
         return f"{latents.size} {'was' if latents.components == 1 else 'were'} fitted to {units}."
-    apart = latents.tested.any() and not latents.tested.all()
+    where = "in held-out windows" if latents.apart else f"over all {windows}"
     return (
         f"{latents.size} explain{when(latents.components == 1, 's')} {percent(max(share, 0))} of "
-        f"the variance of {units}, {'in held-out windows' if apart else f'over all {windows}'}."
+        f"the variance of {units}, {where}."
     )
 
 
@@ -110,7 +110,8 @@ def _score(one: Score) -> str:
         return f"{name} could not be scored: no held-out window has a value."
     others = {"chance": one.chance, "shuffled control": one.control}
     beside = [f"{what} {one.text(value)}" for what, value in others.items() if np.isfinite(value)]
-    verdict = "can be decoded from activity alone" if one.decodable else "was not decoded reliably"
+    found = f"can be decoded from activity alone{when(one.slight, ', but barely')}"
+    verdict = found if one.decodable else "was not decoded reliably"
     return (
         f"{name} {verdict}: {shorten(one.measure)} {one.text(one.score)} in {one.cases} "
         f"({'; '.join([*beside, q_text(one.q)])})."
@@ -128,11 +129,21 @@ def _words(latents: Latents) -> Iterator[str]:
                     f"ranked above chance: the true word's mean rank is {decimal(mean)}, where 1 "
                     f"is best (chance {decimal(chance)}; {q_text(q)})."
                 )
+    if latents.has("contiguity", "contiguity_p") and np.isfinite(p := latents["contiguity_p"]):
+        shows = "shows the" if p < latents.fdr else "shows no reliable"
+        yield (
+            f"Recall {shows} contiguity effect, in which activity at a word's recall resembles "
+            f"that at the study of its neighbours ({q_text(float(p)).replace('q', 'p')})."
+        )
 
 
 def _dynamics(latents: Latents) -> Iterator[str]:
     if latents.has("drift_rate") and np.isfinite(rate := float(latents["drift_rate"])):
-        yield f"The context's drift rate is estimated at {decimal(rate)}; it was not tested."
+        back = float(latents["reinstatement"]) if latents.has("reinstatement") else np.nan
+        yield (
+            f"The context's drift rate is estimated at {decimal(rate)}"
+            f"{when(np.isfinite(back), f', and its reinstatement in recall at {decimal(back)}')}."
+        )
     if latents.has("free_run_r2") and np.isfinite(share := float(latents["free_run_r2"])):
         limit = float(latents["pca_r2"]) if latents.has("pca_r2") else np.nan
         yield (

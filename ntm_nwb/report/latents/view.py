@@ -5,17 +5,24 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
-from ntm_nwb.report.latents.labels import ROLES, SCORE_PARTS, Label, Score, label_names, read_label
+from ntm_nwb.report.latents.labels import (
+    ROLES,
+    SCORE_PARTS,
+    Label,
+    Score,
+    label_variables,
+    read_label,
+)
 from ntm_nwb.report.provenance import Provenance
 from ntm_nwb.report.topics.variables import Variables
 from ntm_nwb.report.wording import counted, shorten
 
 NOUNS = {"unit": "unit", "roi": "ROI", "channel": "channel", "voxel": "voxel"}
-STATE = ("model_", "decoder_")
+STATE = ("model_", "decoder_", "training_mean")
 MOST_LABELS = 6
 # By type and axes. "unit" stands for whichever of NOUNS the result has.
 _KNOWN: dict[tuple[type, str], str] = {
-    (float, "window component"): "latent control_latent",
+    (float, "window component"): "latent",
     (float, "window"): "start stop word_rank",
     (int, "window"): "segment trial trial_step fold",
     (bool, "window"): "held_out word_seen",
@@ -27,12 +34,16 @@ _KNOWN: dict[tuple[type, str], str] = {
     (float, "component unit"): "loading weight_left weight_right",
     (float, "unit"): "private_variance mean_image",
     (float, "condition step unit"): "recorded simulated",
+    (float, "condition unit"): "input initial_state",
     (float, "step"): "step_time",
     (float, "mode"): "eigenvalue_real eigenvalue_imag time_constant frequency",
-    (float, ""): "free_run_r2 pca_r2 drift_rate posterior_true",
+    (float, ""): "free_run_r2 pca_r2 tau supported_rank drift_rate reinstatement contiguity_p "
+    "posterior_true",
     (float, "component axis"): "center center_low center_high",
     (float, "example unit"): "original reconstruction",
-    (float, "lag"): "lag contiguity",
+    (float, "lag"): "lag contiguity contiguity_chance recall_transition",
+    (float, "window feature"): "decoded_vector decoded_context",
+    (float, "candidate feature"): "vector",
     (str, "candidate"): "category",
     (float, "exposure"): "word_rank_mean word_rank_chance word_rank_q",
     (float, "correlation"): "correlation posterior_by_correlation posterior_pairs",
@@ -109,6 +120,21 @@ class Latents:
         """The windows that no fit has seen."""
         return self["held_out"] if self.has("held_out") else np.full(self.windows, self.applied)
 
+    @property
+    def apart(self) -> bool:
+        """Whether some windows were fitted, and others held out."""
+        return bool(self.tested.any() and not self.tested.all())
+
+    @cached_property
+    def control(self) -> np.ndarray:
+        """(window, component) of the fit on shuffled labels, which may have another dimension."""
+        axis = "control_component" if "control_component" in self.result.sizes else "component"
+        values = self.variables.read("control_latent", float, "window", axis)
+        if "control_latent" not in self.variables.found:
+            return values[:, :0]
+        self.shown.add("control_latent")
+        return values
+
     @cached_property
     def times(self) -> tuple[np.ndarray, np.ndarray, str]:
         """Start and stop of each window, and the title of that axis."""
@@ -119,9 +145,9 @@ class Latents:
     @cached_property
     def labels(self) -> list[Label]:
         """Those that are drawn."""
-        names = label_names(self.result)
+        names = label_variables(self.result)
         self.shown |= {f"{role}_{name}" for name in names for role in ROLES}
-        return [read_label(self.variables, name) for name in names[:MOST_LABELS]]
+        return [read_label(self.variables, *one) for one in [*names.items()][:MOST_LABELS]]
 
     @cached_property
     def scores(self) -> list[Score]:
@@ -130,6 +156,6 @@ class Latents:
         parts = [f"decoding_{part}" for part in SCORE_PARTS] + ["decodable"]
         self.shown.update(filter(self.has, parts))
         rows = zip(self.variables.names("label"), *(self[part] for part in parts), strict=True)
-        attrs = {name: self.result[f"true_{name}"].attrs for name in label_names(self.result)}
+        attrs = {name: one.attrs for name, one in label_variables(self.result).items()}
         joints = {str(one.get("joint", "")): one for one in attrs.values()}
         return [Score.of(row, attrs.get(row[0]) or joints.get(row[0], {})) for row in rows]

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy import sparse
 
-from ntm_nwb.report.canvas import Sheet, extent, name_axes, padded, strokes
+from ntm_nwb.report.canvas import Sheet, Style, extent, name_axes, padded, strokes
 from ntm_nwb.report.latents.figures import parts
 from ntm_nwb.report.latents.view import Latents
 from ntm_nwb.report.palette import RULE, TOPICS
@@ -18,7 +18,10 @@ MOST_TRACES = 6
 COLUMNS = 400
 EXCERPT = 300  # windows
 MOST_STEPS = 300
+MOST_CONDITIONS = 120
 FEWEST_STEPS = 3
+DENSE = 0.7  # of the time, which windows must cover to be drawn on a clock
+SIDE_BY_SIDE = "Windows, side by side"
 
 
 class Conditions(NamedTuple):
@@ -33,6 +36,9 @@ def over_time(latents: Latents) -> Sheet:
     sheet, width = Sheet.of(height + 0.8), 6.2 if long else 9.5
     start, stop, title = latents.times
     segments = timeline.side_by_side(start, stop, latents["segment"])
+    if (stop - start).sum() < DENSE * np.ptp(segments.ends, axis=1).sum():  # mostly gaps
+        start, stop, title = np.arange(len(start)), np.arange(len(start)) + 1, SIDE_BY_SIDE
+        segments = timeline.side_by_side(start, stop, np.zeros(len(start)))
     start, stop = start + segments.shift, stop + segments.shift
     traces = _stacked(latents["latent"][:, :count])
 
@@ -43,7 +49,7 @@ def over_time(latents: Latents) -> Sheet:
         bars = {"color": colour, "lw": width * 72 / COLUMNS, "snap": False, "alpha": 0.35}
         strokes(axes, middle[:, None], np.c_[low, high], rasterized=True, **bars)
         axes.plot(middle, mean, color=colour, lw=0.8, solid_capstyle="round")
-    if not latents.tested.all():
+    if latents.apart:
         held = envelope(start, stop, latents.tested, COLUMNS)[1][2] > 0
         axes.stairs(np.where(held, 0.6, 0.4 - count), edges, baseline=0.4 - count, color=RULE,
                     fill=True, zorder=0)  # fmt: skip
@@ -88,7 +94,7 @@ def along(axes: Axes, latents: Latents, rows: np.ndarray) -> np.ndarray:
     if 0 < len(jumps) < 40:
         lines = {"color": RULE, "lw": 0.6, "transform": axes.get_xaxis_transform(), "zorder": 0}
         strokes(axes, jumps[:, None] - 0.5, np.array([[0, 1]]), **lines)
-    name_axes(axes, "Windows, side by side" if len(jumps) else title)
+    name_axes(axes, SIDE_BY_SIDE if len(jumps) else title)
     return x
 
 
@@ -99,7 +105,7 @@ def conditions(latents: Latents) -> Conditions | None:
     if not stepped or trial[inside].min() == trial.max():
         return None
     for label in latents.labels:
-        values = np.unique(label.true[np.isfinite(label.true)]) if label.per_trial else []
+        values = np.unique(label.true[np.isfinite(label.true) & label.per_trial])
         if 1 < len(values) <= len(TOPICS) * 2:
             place = np.where(inside & np.isfinite(label.true), values.searchsorted(label.true), -1)
             names = [label.classes[int(one)] if label.classes else f"{one:g}" for one in values]
@@ -114,14 +120,15 @@ def conditions(latents: Latents) -> Conditions | None:
 
 def trajectories(latents: Latents, by: Conditions) -> Sheet:
     x, title, means = _means(latents, by)
-    known = np.nan_to_num(means).reshape(-1, means.shape[2])
-    # Those that move most, in time or between conditions.
-    best = np.sort(np.argsort(-known.std(0), kind="stable")[:3])
+    known = np.nan_to_num(means[np.isfinite(means).any(2) | ~np.isfinite(means).any()])
+    # Those of which averaging leaves most, whatever their scale.
+    spread = np.nan_to_num(latents["latent"][:: latents.windows // 20_000 + 1]).std(0)
+    best = np.sort(np.argsort(-(known.std(0) / (spread + 1e-30)).round(2), kind="stable")[:3])
     titles = [f"{capital(latents.kind)} {latents.names[one]}" for one in best]
     sheet, plane = Sheet.of(2.85), len(best) > 1
     row = parts.panels(sheet, len(best) + plane, 0.15, 2.2, 8.75)
     for mean, colour in zip(means, parts.class_colours(len(means)), strict=True):
-        style = {"color": colour, "lw": 1.3 if len(means) <= len(TOPICS) else 0.7}
+        style: Style = {"color": colour, "lw": 1.3 if len(means) <= len(TOPICS) else 0.7}
         if plane:
             row[0].plot(*mean[:, best[:2]].T, marker="o", markersize=4, markevery=[0], **style)
         for axes, component in zip(row[plane:], best, strict=True):
@@ -136,7 +143,7 @@ def trajectories(latents: Latents, by: Conditions) -> Sheet:
 
 def _means(latents: Latents, by: Conditions) -> tuple[np.ndarray, str, np.ndarray]:
     """(condition, step, component), as far as half of a condition's trials last."""
-    rows = np.flatnonzero((by.place >= 0) & (by.place < 9 * len(TOPICS)))
+    rows = np.flatnonzero((by.place >= 0) & (by.place < MOST_CONDITIONS))
     step = latents["trial_step"][rows].clip(0)
     joined = step.max() // MOST_STEPS + 1
     shape = by.place[rows].max() + 1, step.max() // joined + 1

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from ntm_nwb.report.canvas import Sheet, extent, name_axes, padded
+from ntm_nwb.report.canvas import Sheet, Style, extent, name_axes, padded
 from ntm_nwb.report.latents.figures import courses, parts, space
 from ntm_nwb.report.latents.labels import Label
 from ntm_nwb.report.latents.view import Latents
@@ -14,7 +14,7 @@ from ntm_nwb.report.palette import FAINT, INK, MUTED
 from ntm_nwb.report.wording import exact, shorten, when
 
 MOST_CLASSES = 60
-MOST_NAMED = 30
+MOST_NAMED = 44
 EXCERPT = 600
 
 
@@ -78,9 +78,31 @@ def _classes(latents: Latents, label: Label, scored: np.ndarray) -> Sheet:
     rows = courses.excerpt(latents, scored, 120 if label.per_trial else EXCERPT)
     x = _along(axes, latents, label, rows)
     size = np.clip(50 * side / len(kept), 2, 9)
-    axes.plot(x, place[label.true[rows].astype(int)], "s", color="#ccd2d9", markersize=size)
-    axes.plot(x, place[label.decoded[rows].astype(int)], ".", color=parts.BLUE, markersize=size / 2)
+    across = np.clip(72 * (8.5 - side) / len(rows), 0.7, size)  # points, as is the size
+    bars: Style = {"color": "#ccd2d9", "markersize": size, "markeredgewidth": across}
+    axes.plot(x, place[label.true[rows].astype(int)], "|", **bars)
+    marks: Style = {"color": parts.BLUE, "markersize": np.clip(across, 2, 6)}
+    axes.plot(x, place[label.decoded[rows].astype(int)], ".", **marks)
     axes.set(ylim=(len(kept) - 0.5, -0.5), yticks=[])
+    return sheet
+
+
+def unscored(latents: Latents, label: Label) -> Sheet:
+    sheet, known = Sheet.of(2.6), np.isfinite(label.decoded)
+    left, right = sheet.panel(1.35, 0.15, 1.9, 1.95), sheet.panel(3.5, 0.15, 6.65, 1.95)
+    values, count = space.wrapped(label.decoded, label), len(label.classes)
+    limits = (-0.5, count - 0.5) if count else extent(values)
+    heights, edges = np.histogram(values[known], min(count or 40, MOST_CLASSES), limits)
+    bars: Style = {"orientation": "horizontal", "fill": True, "color": FAINT}
+    left.stairs(100 * heights / known.sum(), edges, **bars)
+    if count:
+        named = range(0, count, count // 13 + 1)
+        left.set_yticks(named, [shorten(label.classes[one], 14) for one in named])
+    name_axes(left, "Windows (%)", "" if count else label.title, 0.5)
+    rows = courses.excerpt(latents, known, EXCERPT)
+    parts.dots(right, courses.along(right, latents, rows), values[rows], parts.BLUE)
+    left.set_ylim(padded(limits))
+    right.set(ylim=padded(limits), yticks=[])
     return sheet
 
 
@@ -99,7 +121,7 @@ def confusion(
     count, named = len(names), len(names) <= MOST_NAMED
     side = float(np.clip(0.13 * count, 1.9, 3.9))
     texts = [shorten(name, 14) for name in names]
-    upright = named and count * (max(map(len, texts)) + 1) * 0.07 > side
+    upright = named and count * (max(map(len, texts)) + 0.3) * 0.07 > side
     below = 0.065 * max(map(len, texts)) if upright else 0.12
     sheet = Sheet.of(side + below + 0.85)
     axes = sheet.panel(1.35, 0.45, side, side)
@@ -108,13 +130,14 @@ def confusion(
     axes.imshow(shares, colours, clim=(0, top))
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(True)
+    size = min(8, 72 * side / count)
     # Plain texts, which cost a fraction of what ticks do.
     for place, text in enumerate(texts if named else []):
         at = (place + 0.5) * side / count
-        sheet.write(1.3, 0.45 + at, text, ha="right", size=8)
+        sheet.write(1.3, 0.45 + at, text, ha="right", size=size)
         turn = {"rotation": 90, "rotation_mode": "anchor", "ha": "right"} if upright else {}
         sheet.write(
-            1.35 + at, side + 0.56 - 0.06 * upright, text, size=8, **{"ha": "center"} | turn
+            1.35 + at, side + 0.56 - 0.06 * upright, text, size=size, **{"ha": "center"} | turn
         )
     for row, column in np.argwhere(counts > 0) if count <= 8 else []:
         ink = "white" if shares[row, column] > 0.55 else INK

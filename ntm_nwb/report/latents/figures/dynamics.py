@@ -9,7 +9,7 @@ from ntm_nwb.report.palette import FAINT, INK, RULE
 from ntm_nwb.report.wording import capital, decimal, exact, shorten, with_units
 
 EXAMPLES = 6
-MOST_CONDITIONS = 8
+MOST_CONDITIONS = 12
 MOST_STEPS = 300
 
 
@@ -17,7 +17,9 @@ def free_run(latents: Latents) -> Sheet:
     recorded, simulated = latents["recorded"], latents["simulated"]
     count, steps, _ = recorded.shape
     # By how much they vary, and never by how well they are fitted.
-    ranked = np.argsort(-np.nan_to_num(recorded.var((0, 1))), kind="stable")
+    lasting = np.isfinite(recorded).any(2)  # conditions may differ in length
+    spread = recorded[lasting].var(0) if lasting.any() else np.zeros(latents.units)
+    ranked = np.argsort(-spread, kind="stable")
     last = max(len(ranked) // 2, min(EXAMPLES, len(ranked)) - 1)
     units = ranked[np.unique(np.linspace(0, last, EXAMPLES).round().astype(int))]
     conditions = np.linspace(0, count - 1, min(count, MOST_CONDITIONS)).round().astype(int)
@@ -32,8 +34,8 @@ def free_run(latents: Latents) -> Sheet:
         for condition, colour in zip(conditions, parts.class_colours(count), strict=False):
             axes.plot(x[every], recorded[condition, every, unit], color=colour, lw=2.2, alpha=0.25)
             axes.plot(x[every], simulated[condition, every, unit], color=colour, lw=1)
-        truth = recorded[..., unit]
-        fit = 1 - np.mean((truth - simulated[..., unit]) ** 2) / (truth.var() or np.nan)
+        errors = (recorded[..., unit] - simulated[..., unit])[lasting]
+        fit = 1 - np.sum(errors**2) / (spread[unit] * len(errors) or np.nan)
         heading = f"{capital(latents.noun)} {shorten(names[unit], 14)}: R² {decimal(fit)}"
         axes.set_title(heading.replace(" -", " −"), loc="left", size=8.5)
         name_axes(axes, "Time (s)" if timed else "Step", "" if place % 3 else title)

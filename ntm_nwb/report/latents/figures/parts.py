@@ -14,6 +14,7 @@ from ntm_nwb.report.wording import shorten
 MOST_POINTS = 4000
 SHADES = 48
 BLUE, ORANGE = TOPICS[:2]
+SIGNED = colormaps["RdBu_r"]
 
 
 def sample(chosen: np.ndarray, most: int = MOST_POINTS) -> np.ndarray:
@@ -28,7 +29,7 @@ def bulk(values: np.ndarray) -> tuple[float, float]:
     return padded(extent(np.quantile(known, [0.001, 0.999]) if len(known) else known), 0.07)
 
 
-def dots(axes: Axes, x: np.ndarray, y: np.ndarray, colours: object) -> None:
+def dots(axes: Axes, x: np.ndarray, y: np.ndarray, colours: str | np.ndarray) -> None:
     # Many dots become an image, which is several times smaller if their edges are hard.
     size, many = np.clip(4000 / max(len(x), 1), 2.5, 18), len(x) > 200
     axes.scatter(x, y, size, colours, linewidths=0, rasterized=many, antialiased=not many)
@@ -60,13 +61,10 @@ def ring() -> Colormap:
     return ListedColormap(colormaps["twilight"](np.linspace(0, 1, SHADES))[:, :3] * 0.88)
 
 
-def signed(values: np.ndarray) -> tuple[Colormap, tuple[float, float]]:
-    """Colours and limits: diverging about zero, if the values lie on both sides of it."""
-    known = values[np.isfinite(values)]
-    low, high = extent(np.quantile(known, [0.002, 0.998]) if len(known) else known)
-    if low < 0 < high:
-        return colormaps["RdBu_r"], (-max(-low, high), max(-low, high))
-    return colormaps["viridis"], (low, high)
+def reach(values: np.ndarray) -> float:
+    """The end of a colour scale about zero."""
+    sizes = np.abs(np.nan_to_num(values))
+    return float(np.quantile(sizes, 0.995) or sizes.max() or 1)
 
 
 def whole_ticks(axes: Axes) -> None:

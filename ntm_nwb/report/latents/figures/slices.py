@@ -19,18 +19,18 @@ WORLD = "xyz"
 class Stack(NamedTuple):
     """Its axes run across, up and through the slices, each the way that its world axis rises."""
 
-    index: np.ndarray  # (voxel, 3)
+    cells: np.ndarray  # (voxel, 3): the indices of each
     steps: np.ndarray  # (3, 3): a column for each axis, in the world
     corner: np.ndarray
     names: str  # the nearest world axis of each
 
     @property
     def shape(self) -> np.ndarray:
-        return self.index.max(0) + 1
+        return self.cells.max(0) + 1
 
     def slice(self, values: np.ndarray, level: int) -> np.ndarray:
-        image, own = np.full(self.shape[1::-1], np.nan), self.index[:, 2] == level
-        image[self.index[own, 1], self.index[own, 0]] = values[own]
+        image, own = np.full(self.shape[1::-1], np.nan), self.cells[:, 2] == level
+        image[self.cells[own, 1], self.cells[own, 0]] = values[own]
         return image
 
     def middle(self, level: int) -> np.ndarray:
@@ -45,12 +45,12 @@ class Stack(NamedTuple):
         basis = np.linalg.qr(self.steps)[0].T  # two directions in the slice, and its normal
         away = (centres - self.middle(level)) @ basis[2]
         cut = np.sqrt(np.where(radii > np.abs(away), radii**2 - away**2, np.nan))
-        turn = np.linspace(0, 2 * np.pi, 33)
+        turn = np.linspace(0, 2 * np.pi, 41)
         circle = np.c_[np.cos(turn), np.sin(turn)] @ basis[:2]
         feet = centres - away[:, None] * basis[2]
         points = self.place(feet[:, None] + cut[:, None, None] * circle)[..., :2]
-        outside = ((points < -1) | (points > self.shape[:2])).any(2)
-        return np.where(outside[..., None], np.nan, points)
+        outside = ((points < -1) | (points > self.shape[:2])).any(2, keepdims=True)
+        return np.where(outside, np.nan, points)
 
 
 class Mosaic(NamedTuple):
@@ -60,7 +60,8 @@ class Mosaic(NamedTuple):
     corners: np.ndarray  # (tile, 2): where each tile's first voxel lies on the axes
 
     def title(self, tile: int, text: str, height: float) -> None:
-        self.axes.text(*self.corners[tile] + [0, height], text, size=8, va="bottom")
+        x, y = self.corners[tile]
+        self.axes.text(x, y + height, text, size=8, va="bottom")
 
 
 def read_stack(latents: Latents) -> Stack | None:

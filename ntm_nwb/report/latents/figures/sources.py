@@ -9,7 +9,7 @@ from ntm_nwb.report.canvas import Sheet, extent, name_axes, padded, strokes
 from ntm_nwb.report.latents.figures import parts
 from ntm_nwb.report.latents.figures.slices import WORLD, Stack, mosaic
 from ntm_nwb.report.latents.view import Latents
-from ntm_nwb.report.palette import FAINT, INK, MUTED, TOPICS
+from ntm_nwb.report.palette import FAINT, INK, MUTED, RULE, TOPICS
 from ntm_nwb.report.provenance import Grid
 from ntm_nwb.report.wording import decimal, number, shorten, with_units
 
@@ -78,7 +78,9 @@ def _outline(axes: Axes, latents: Latents, rings: np.ndarray, centres: np.ndarra
         own = own[np.isfinite(own).any((1, 2))]
         strokes(axes, own[..., 0], own[..., 1], color=colour, lw=0.7 if crowded else 1.2)
     colours = parts.class_colours(latents.components)
-    axes.scatter(*centres.T, 5 if crowded else 10, colours, linewidths=0, zorder=3)
+    axes.scatter(
+        centres[:, 0], centres[:, 1], 5 if crowded else 10, colours, linewidths=0, zorder=3
+    )
     for name, (x, y) in zip([] if crowded else latents.names, centres, strict=False):
         if np.isfinite(x + y):
             axes.annotate(name, (x, y), (2, 2), textcoords="offset points", size=7.5)
@@ -92,7 +94,7 @@ def scattered(latents: Latents) -> Sheet:
     pairs = [sorted(pair) for pair in combinations(found, 2)]
     sheet, shown = Sheet.of(4.1 if len(pairs) == 1 else 3.3), parts.sample(np.ones(latents.units))
     row = parts.panels(sheet, len(pairs), 0.15, 3.45 if len(pairs) == 1 else 2.65, 10.2)
-    turn = np.linspace(0, 2 * np.pi, 33)
+    turn = np.linspace(0, 2 * np.pi, 61)
     for axes, (across, up) in zip(row, pairs, strict=True):
         (x, first), (y, second) = found[across], found[up]
         parts.dots(axes, x[shown], y[shown], FAINT)
@@ -103,7 +105,7 @@ def scattered(latents: Latents) -> Sheet:
         # To scale, unless that would leave a sliver, as it would for a probe.
         spans = np.ptp(limits, axis=1) / axes.bbox.size
         if spans.max() < 5 * spans.min():
-            sides = spans.max() * axes.bbox.size[:, None] * [-0.5, 0.5]
+            sides = spans.max() * np.outer(axes.bbox.size, [-0.5, 0.5])
             limits = tuple(np.mean(limits, axis=1, keepdims=True) + sides)
         axes.set(xlim=limits[0], ylim=limits[1])
         name_axes(axes, with_units(across, units), with_units(up, units), 0.5)
@@ -132,8 +134,9 @@ def intervals(latents: Latents) -> Sheet:
     size = 7 if len(x) <= 60 else 3
     names = latents.variables.names("axis")
     for place, (name, colour) in enumerate(zip(names, TOPICS, strict=False)):
-        left.plot(x, lengths[order, place], ".", color=colour, markersize=size)
-        sheet.write(0.85 + 0.55 * place, 0.2, f"● {shorten(name, 5)}", color=colour)
+        if lengths[:, place].any():  # not so through a single slice
+            left.plot(x, lengths[order, place], ".", color=colour, markersize=size, clip_on=False)
+            sheet.write(0.85 + 0.55 * place, 0.2, f"● {shorten(name, 5)}", color=colour)
     left.set(xticks=[], ylim=(0, 1.15 * extent(lengths, 0)[1]))
     name_axes(left, "Sources, from the surest", with_units("Centre ±", units), 0.5)
 
@@ -148,21 +151,23 @@ def intervals(latents: Latents) -> Sheet:
 
 def rebuilt(latents: Latents, stack: Stack | None) -> Sheet:
     images = np.stack([latents[name][:MOST_EXAMPLES] for name in ("original", "reconstruction")])
-    count, (colours, limits) = images.shape[1], parts.signed(images[0])
+    images = images - np.nan_to_num(latents["mean_image"])
+    images /= np.array([[parts.reach(image)] for image in images[0]])
+    count, colours, limits = images.shape[1], parts.SIGNED, (-1, 1)
     titles = ["Original"] * count + [
         f"Rebuilt, r = {decimal(_correlation(*pair))}" for pair in images.swapaxes(0, 1)
     ]
     tiles = images.reshape(2 * count, -1)
     if stack:
-        power = np.nan_to_num(images[0] - np.mean(limits)) ** 2
-        levels = [int(np.bincount(stack.index[:, 2], one).argmax()) for one in power] * 2
+        power = np.nan_to_num(images[0]) ** 2
+        levels = [int(np.bincount(stack.cells[:, 2], one).argmax()) for one in power] * 2
         view = mosaic(
             stack, [stack.slice(*one) for one in zip(tiles, levels, strict=True)], count, 2
         )
         view.axes.imshow(view.image, colours, clim=limits, origin="lower")
         for tile, title in enumerate(titles):
             view.title(tile, title, stack.shape[1])
-        view.sheet.key(0.7, view.sheet.get_figheight() - 0.3, colours, limits, "activity")
+        view.sheet.key(0.7, view.sheet.get_figheight() - 0.3, colours, ("less", "more"), "activity")
         return view.sheet
     places, shown = positions(latents), parts.sample(np.ones(latents.units), 2000)
     names = sorted([*places][:2])
@@ -172,21 +177,23 @@ def rebuilt(latents: Latents, stack: Stack | None) -> Sheet:
         row, column = divmod(tile, count)
         if len(names) == 2:
             axes = sheet.panel(0.3 + 2.5 * column, 0.25 + 2 * row, 2.2, 1.7)
-            parts.dots(axes, x, y, colours((values - limits[0]) / (limits[1] - limits[0])))
-            axes.set(xticks=[], yticks=[])
+            parts.dots(axes, x, y, colours((values + 1) / 2))
+            axes.set(xticks=[], yticks=[], facecolor=RULE)
         elif row:
             axes, order = sheet.panel(0.55 + 2.5 * column, 0.25, 2, 1.55), np.argsort(x)
             parts.dots(axes, x, tiles[column, shown], FAINT)
             axes.plot(x[order], values[order], color=parts.BLUE)
+            axes.set_yticks([])
             name_axes(axes, with_units(names[0], length_units(latents)))
         else:
             continue
         axes.set_title(title, loc="left", size=8)
     if len(names) == 2:
-        sheet.key(0.7, 4.15, colours, limits, "activity")
+        sheet.key(0.7, 4.15, colours, ("less", "more"), "activity")
     return sheet
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:
-    first, second = first - first.mean(), second - second.mean()
+    known = np.isfinite(first + second)
+    first, second = (one[known] - one[known].sum() / max(known.sum(), 1) for one in (first, second))
     return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) or np.nan))

@@ -26,7 +26,7 @@ def by_time(latents: Latents) -> Label:
 
 
 def has_control(latents: Latents, label: Label) -> bool:
-    return bool(np.isfinite(label.control).any()) and latents.has("control_latent")
+    return bool(latents.control.size and np.isfinite(label.control).any())
 
 
 def by_category(latents: Latents, label: Label) -> Label:
@@ -64,27 +64,29 @@ def guide(latents: Latents, labels: list[Label]) -> str:
 
 def draw(latents: Latents, label: Label) -> Sheet:
     shown = parts.sample(np.isfinite(label.true))
-    best = following(latents["latent"][shown], label.true[shown], label)
-    views = [("All windows", "latent", label.true, shown, best[:2])]
-    if latents.tested.any() and not latents.tested.all():
+    latent = latents["latent"]
+    best = following(latent[shown], label.true[shown], label)
+    views = [("All windows", latent, label.true, shown, best[:2])]
+    if latents.apart:
         held = parts.sample(np.isfinite(label.true) & latents.tested)
-        views.append(("Held-out windows", "latent", label.true, held, best[:2]))
+        views.append(("Held-out windows", latent, label.true, held, best[:2]))
     if has_control(latents, label):
         rows = parts.sample(np.isfinite(label.control))
-        own = following(latents["control_latent"][rows], label.control[rows], label)
-        views.append(("Shuffled control", "control_latent", label.control, rows, own[:2]))
+        own = following(latents.control[rows], label.control[rows], label)
+        views.append(("Shuffled control", latents.control, label.control, rows, own[:2]))
     if len(views) < 3 and len(best) > 2:
-        views.insert(1, ("All windows", "latent", label.true, shown, best[-2:]))
+        views.append((f"Other {latents.kind}s", latent, label.true, shown, best[-2:]))
 
     sheet, (colours, limits) = Sheet.of(TOP + HEIGHT + 0.5), scale(label)
-    row = parts.panels(sheet, len(views), TOP, HEIGHT, KEY - 0.25)
-    for axes, (title, name, values, rows, pair) in zip(row, views, strict=True):
+    row = parts.panels(sheet, len(views), TOP, HEIGHT, KEY - 0.4)
+    for axes, (title, space, values, rows, pair) in zip(row, views, strict=True):
         values = wrapped(values[rows], label)
         shades = colours((values - limits[0]) / (limits[1] - limits[0]))
-        points, pair = latents[name][rows], np.sort(pair)
-        titles = [f"{capital(latents.kind)} {latents.names[one]}" for one in pair]
+        points, pair = space[rows], np.sort(pair)
+        names = latents.names if space is latent else range(space.shape[1])
+        titles = [f"{capital(latents.kind)} {names[one]}" for one in pair]
         # Held-out windows are seen on the axes of all windows.
-        frame = latents[name][shown] if name == "latent" else points
+        frame = latent[shown] if space is latent else points
         if len(pair) == 1:
             parts.dots(axes, _along(axes, values, label), points[:, 0], shades)
             titles.insert(0, label.title)
@@ -97,7 +99,7 @@ def draw(latents: Latents, label: Label) -> Sheet:
     if label.classes:
         parts.legend(sheet, KEY, TOP, label.name, label.classes)
     else:
-        sheet.key(KEY + 0.1, TOP + 0.1, colours, limits, shorten(label.title, 24))
+        sheet.key(KEY, TOP + 0.1, colours, limits, shorten(label.title, 24))
     return sheet
 
 

@@ -38,9 +38,11 @@ def _curve(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
     parts.whole_ticks(axes)
 
 
-def loadings(latents: Latents, titles: dict[str, str]) -> Sheet:
-    """A map (component, unit) for each variable. Units go by their strongest in the first."""
+def loadings(latents: Latents, titles: dict[str, str], dim: str = "component") -> Sheet:
+    """A map (``dim``, unit) for each variable. Units go by their strongest in the first."""
     maps = [latents[name][:MOST_ROWS] for name in titles]
+    row_names = [shorten(one, 6) for one in latents.variables.names(dim)]
+    kind = latents.kind if dim == "component" else dim
     first = np.nan_to_num(maps[0])
     scaled = first / (np.linalg.norm(first, axis=1, keepdims=True) + 1e-30)
     strongest = np.abs(scaled).argmax(0)
@@ -52,13 +54,13 @@ def loadings(latents: Latents, titles: dict[str, str]) -> Sheet:
     for place, (values, title) in enumerate(zip(maps, titles.values(), strict=True)):
         top = 0.42 + place * (height + 0.55)
         image = extremes(values[:, order], MOST_COLUMNS)
-        colours, limits = parts.signed(np.r_[image.ravel(), -image.ravel()])
+        colours, limits = parts.SIGNED, (-parts.reach(image), parts.reach(image))
         axes = sheet.panel(0.65, top, 9.5, height)
         axes.imshow(image, colours, clim=limits, extent=(*across, len(values) - 0.5, -0.5))
         rows = np.arange(0, len(values), len(values) // 13 + 1)
-        axes.set_yticks(rows, [latents.names[row] for row in rows])
+        axes.set_yticks(rows, [row_names[row] for row in rows])
         axes.set_xticks([])
-        name_axes(axes, y=capital(latents.kind))
+        name_axes(axes, y=capital(kind), gap=0.48)
         sheet.heading(0.65, top - 0.14, title)
         sheet.key(8.7, top - 0.3, colours, limits, "")
     if private:
@@ -72,5 +74,5 @@ def loadings(latents: Latents, titles: dict[str, str]) -> Sheet:
         axes.set_xticks(
             range(len(names)), [shorten(one, 130 // len(names)) for one in names], size=7
         )
-    axes.set_xlabel(f"{latents.units:,} {latents.noun}s, by their strongest {latents.kind}")
+    axes.set_xlabel(f"{latents.units:,} {latents.noun}s, by their strongest {kind}")
     return sheet

@@ -1,13 +1,17 @@
 """Reading words back out of activity: ranks, confusions, and the order of recall."""
 
 import numpy as np
+from matplotlib import colormaps
 
 from ntm_nwb.report.canvas import Sheet, extent, name_axes, padded
-from ntm_nwb.report.latents.figures import parts
+from ntm_nwb.report.latents.figures import courses, parts
 from ntm_nwb.report.latents.figures.decoding import confusion
 from ntm_nwb.report.latents.view import Latents
 from ntm_nwb.report.palette import INK, MUTED
 from ntm_nwb.report.wording import counted
+
+EXCERPT = 80
+MOST_FEATURES = 100
 
 
 def ranks(latents: Latents) -> Sheet:
@@ -36,6 +40,27 @@ def ranks(latents: Latents) -> Sheet:
     return sheet
 
 
+def vectors(latents: Latents) -> Sheet:
+    rows, maps = courses.excerpt(latents, latents.tested, EXCERPT), {}
+    if latents.has("vector"):
+        label = latents.result["vector"].attrs.get("label")
+        true = latents.variables.read(f"true_{label}", str, "window")[rows]
+        known = dict(zip(latents.variables.names("candidate"), latents["vector"], strict=True))
+        blank = np.full(latents["vector"].shape[1], np.nan)
+        maps["True"] = np.array([known.get(word, blank) for word in true])
+    names = {"decoded_vector": "Decoded", "decoded_context": "Context"}
+    maps |= {title: latents[name][rows] for name, title in names.items() if latents.has(name)}
+    sheet, colours = Sheet.of(len(maps) + 0.8), colormaps["viridis"]
+    limits = extent(np.stack([*maps.values()]))
+    for place, (title, values) in enumerate(maps.items()):
+        axes = sheet.panel(0.4, 0.42 + place, 9.75, 0.9)
+        axes.imshow(values.T[:MOST_FEATURES], colours, clim=limits)
+        axes.set(xticks=[], yticks=[], ylabel=title)
+    axes.set_xlabel("Held-out windows, in order")
+    sheet.key(8.7, 0.1, colours, limits, "weight of a topic")
+    return sheet
+
+
 def confusions(latents: Latents, noun: str) -> Sheet:
     counts, shares = latents[f"{noun}_confusion"], latents[f"{noun}_confusion_by_distance"]
     names = latents.variables.names(f"{noun}_row").tolist()
@@ -50,10 +75,17 @@ def confusions(latents: Latents, noun: str) -> Sheet:
 
 
 def contiguity(latents: Latents) -> Sheet:
-    sheet, lag, values = Sheet.of(2.5), latents["lag"], latents["contiguity"]
-    (axes,) = parts.panels(sheet, 1, 0.15, 1.85, 10.2)
-    for side in (lag < 0, lag == 0, lag > 0):
-        axes.plot(lag[side], values[side], "o-", color=parts.BLUE, markersize=3.5)
-    parts.whole_ticks(axes)
-    name_axes(axes, "Lag in the studied list", "Contiguity", 0.5)
+    sheet, lag = Sheet.of(2.5), latents["lag"]
+    titles = {
+        "contiguity": "Similarity of activity",
+        "recall_transition": "Probability of next recall",
+    }
+    names = list(filter(latents.has, titles))
+    row = parts.panels(sheet, len(names), 0.15, 1.85, 10.2)
+    for axes, name in zip(row, names, strict=True):
+        for side in (lag < 0, lag == 0, lag > 0):
+            axes.plot(lag[side], latents[name][side], "o-", color=parts.BLUE, markersize=3.5)
+        parts.whole_ticks(axes)
+        name_axes(axes, "Lag in the studied list", titles[name], 0.5)
+    row[0].plot(lag, latents["contiguity_chance"], color=INK, lw=0.8, ls=":")
     return sheet
