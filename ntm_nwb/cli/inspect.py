@@ -1,4 +1,5 @@
 import shlex
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,13 @@ from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.signals import Signals
 from ntm_nwb.sources import dandi
 from ntm_nwb.sources.http import public
+from ntm_nwb.sources.nifti_files import times
 from ntm_nwb.sources.nwb_places import is_address
 from ntm_nwb.sources.opening import Opening
+from ntm_nwb.store.edges import has_edges
 from ntm_nwb.workflows.overview import is_remote, levels, suggestions
+
+RESULT_NAMES = {"reduce": "latents"}  # the other verbs name their results after themselves
 
 
 @with_flags(flags(Opening))
@@ -28,25 +33,32 @@ def command(source: tuple[str, ...], **values: Any) -> None:
 
     \b
     ntm inspect session.nwb
+    ntm inspect sub-01_*_bold.nii.gz
     ntm inspect DANDI:000409
     """
     if len(source) == 1 and (_results(source[0]) or _dandiset(source[0])):
         return
     options = given(values)
     recording = sources.open(list(source) if len(source) > 1 else source[0], **options)
-    say(f"{recording.name}: {recording.unit_table.rows:,} units", "bold")
+    if "runs" in recording.source:
+        _runs(recording)
+    else:
+        say(f"{recording.name}: {recording.unit_table.rows:,} units", "bold")
     if recording.unit_table.rows:
         _units(recording)
     for note in recording.notes:
         say(f"  Note: {note}", "dim")
     _tables(recording)
     found = suggestions(recording)
-    say("\nCommands to try" if found else "\nThere is too little here for topics.", "bold")
+    say("\nCommands to try" if found else "\nThere is too little here to analyse.", "bold")
     shown = [_shown(one) for one in source]
-    for place, suggestion in enumerate(found):
+    before: Counter[str] = Counter()
+    for verb, suggestion in found:
+        before[verb] += 1
         # Each gets a name of its own, so that all can go into one file.
-        named = suggestion | ({"name": f"topics{place + 1}"} if place else {})
-        say("  " + shlex.join(["ntm", "topics", *shown, *_arguments(options | named)]))
+        name = f"{RESULT_NAMES.get(verb, verb)}{before[verb]}"
+        named = suggestion | ({"name": name} if before[verb] > 1 else {})
+        say("  " + shlex.join(["ntm", verb, *shown, *_arguments(options | named)]))
     if found and any(
         is_address(one) and public(one) == own != one
         for one, own in zip(source, shown, strict=True)
@@ -66,10 +78,16 @@ def _results(source: str) -> bool:
     """Sum up a result file, if this is one."""
     if is_address(source) or not store.holds_only_results(source):
         return False
+    exports = []
     for name, result in store.load(source).items():
+        if has_edges(result) or ("center" in result and "grid" in result.attrs):
+            file = f"{name}.csv" if has_edges(result) else f"{name}.nii.gz"
+            exports.append(shlex.join(["ntm", "export", source, "--result", name, "-o", file]))
         say(f'Result "{name}"', "bold")
         say("\n".join(report.findings(result) or [listing(result.data_vars)]) + "\n")
     say(f"To look at it: {shlex.join(['ntm', 'report', source])}")
+    for export in exports:
+        say(f"For other tools: {export}")
     return True
 
 
@@ -85,6 +103,18 @@ def _dandiset(source: str) -> bool:
         say("\nCommand to try", "bold")
         say("  " + shlex.join(["ntm", "inspect", example]))
     return True
+
+
+def _runs(recording: Recording) -> None:
+    source, (signal,) = recording.source, recording.signals.values()
+    grid, tr = signal.grid or {}, source["repetition_time"]
+    say(f"{recording.name}: {signal.table.rows:,} voxels, {signal.samples:,} volumes", "bold")
+    sizes = np.linalg.norm(np.array(grid["affine"])[:3, :3], axis=0)
+    say(f"  grid: {times(grid['shape'])} voxels of {times(sizes)} mm; mask: {source['mask']}")
+    say(f"  runs: {len(source['runs'])}; repetition time: {tr:g} s; delay: {signal.delay:g} s")
+    orders = dict.fromkeys("off" if one is None else f"order {one}" for one in source["detrend"])
+    say(f"  detrending: {listing(orders)}")
+    say(f"  columns for --where: {listing(signal.table.readers)}")
 
 
 def _units(recording: Recording) -> None:
@@ -122,6 +152,12 @@ def _tables(recording: Recording) -> None:
         for name, table in recording.tables.items()
         if name not in recording.series
     ]
+    imaging = recording.source.get("imaging", [])
+    images = [
+        (name, f"{one.shape[0]:,}", times(one.shape[1:]))
+        for name, one in recording.series.items()
+        if name.rpartition("/")[2] in imaging or name in imaging
+    ]
     series = [
         (
             name,
@@ -130,6 +166,7 @@ def _tables(recording: Recording) -> None:
             "yes" * (name in recording.tables),
         )
         for name, one in recording.series.items()
+        if name not in (row[0] for row in images)
     ]
     lfp, rois = (
         [_signal(name, one) for name, one in recording.signals.items() if one.kind == kind]
@@ -140,6 +177,7 @@ def _tables(recording: Recording) -> None:
         (series, ["time series for --label", "samples", "unit", "also for --windows"]),
         (lfp, ["LFP for --lfp", "channels", "samples", "rate", "regions"]),
         (rois, ["ROI traces for --rois", "ROIs", "samples", "rate", "regions"]),
+        (images, ["imaging for --images", "frames", "pixels"]),
     ):
         if rows:
             say()

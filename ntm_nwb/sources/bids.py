@@ -95,7 +95,7 @@ def _parts(stem: str) -> set[str]:
 
 def _folders(folder: Path) -> Iterator[Path]:
     """Up to the top of the data set; then, from ``derivatives``, the same ones of the raw data."""
-    top, inner = folder, []
+    top, inner = folder, list[str]()
     while top.name == "func" or top.name.startswith(("sub-", "ses-")):
         top, inner = top.parent, [top.name, *inner]
     raw = [one.parent for one in (top, top.parent) if one.name == "derivatives"]

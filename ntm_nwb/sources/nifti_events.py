@@ -74,7 +74,8 @@ def run_events(
     paths = [next(iter(companions(run, "events.tsv")), None) for run in runs]
     parts, instants = [], 0
     for place, (run, path) in enumerate(zip(runs, paths, strict=True)):
-        if path is None or (sheet := read_sheet(path, is_start)).cells.empty:
+        blank = path is None or (path.is_file() and not path.stat().st_size)
+        if blank or (sheet := read_sheet(path, is_start)).cells.empty:
             continue
         if paths.count(path) > 1 and _spans_runs(sheet):
             notes.append(

@@ -109,7 +109,7 @@ class Image:
 
 def times(sizes: Any) -> str:
     """``40 × 20 × 1``"""
-    return " × ".join(f"{size:.4g}" for size in sizes)
+    return " × ".join(f"{round(size, 4):g}" for size in sizes)
 
 
 def _load(path: Path) -> Any:

@@ -118,11 +118,10 @@ def read_sheet(
     rows, separator = _rows(path)
     if not rows:
         raise NtmError(f"{path.name} is empty.\nIt needs a header, and rows below it.")
+    if len(rows) > 1 and not (rows[0][1][0] or any(map(expected, rows[0][1]))):
+        rows[0][1][0] = "" if numerals.is_number(rows[1][1][0]) else unnamed
     top = max(range(min(len(rows), HEADER_WITHIN)), key=lambda at: _likeness(rows, at, expected))
     line, first = rows[top]
-    below = rows[top + 1][1][0] if top + 1 < len(rows) else ""
-    if not (first[0] or any(map(expected, first))) and below and not numerals.is_number(below):
-        first[0] = unnamed
     if not any(map(expected, first)) and any(map(numerals.is_number, first)):
         raise NtmError(
             f"{path.name} has no header: line {line} holds {listing(first, 5)}.\n"

@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from ntm_nwb.errors import NtmError, listing
+from ntm_nwb.sources import numerals
 from ntm_nwb.sources.headings import find_column, words
 from ntm_nwb.sources.sheets import Sheet, read_sheet
 
@@ -33,6 +34,7 @@ def read_vectors(source: Any) -> xr.DataArray:
     texts = (header for header in others[:1] if sheet.values(header).dtype == object)
     word = find_column(sheet, WORDS) or next(texts, None)
     features = [one for one in others if one != word and "".join(words(one)) not in ROW_NUMBERS]
+    features = [one for one in features if any(map(_is_number, sheet.cells[one]))]  # no remarks
     if word is None or not features or sheet.cells.empty:
         raise NtmError(
             f"{sheet.name} holds no word vectors; it has {len(sheet.cells):,} rows and the "
@@ -61,7 +63,12 @@ def read_vectors(source: Any) -> xr.DataArray:
 
 
 def _is_words(cell: str) -> bool:
-    return "".join(words(cell)) in WORDS
+    """Few names count, as a word of the table must not pass for its header."""
+    return "".join(words(cell)) in ("word", "words", "stimulus")
+
+
+def _is_number(cell: Any) -> bool:
+    return numerals.is_number(str(cell).strip())
 
 
 def _texts(sheet: Sheet, header: str) -> np.ndarray:

@@ -18,13 +18,17 @@ from ntm_nwb.workflows.topics import FEWEST_WINDOWS, TopicOptions
 
 ENOUGH_WINDOWS = 150
 MOST_EVENTS = 100_000
+Command = tuple[str, dict[str, Any]]  # a verb, and its options
 SAMPLED_UNITS = 8
+FINE_ENOUGH = 0.002  # seconds between possible spike times, for a synapse to show
+MOST_FOLDS = 12
 # For each kind of signal: its words, and the option that chooses a series.
 SIGNAL_WORDS = {"channel": ("lfp", "lfp"), "roi": ("calcium", "rois")}
 POSITIONS = [("x", "y"), ("x_position", "y_position"), ("x_pos", "y_pos")]
 # The cut-offs that the Allen Institute applies by default. Its ``quality`` column ignores them.
 ALLEN_FILTER = {"isi_violations": "<0.5", "amplitude_cutoff": "<0.1", "presence_ratio": ">0.9"}
 _BOOKKEEPING = ("id", "stimulus_index", "stimulus_block", "stimulus_name", "tags")
+_BOOKKEEPING_OF_RUNS = ("onset", "duration", "run")
 
 
 def levels(table: Table, column: str) -> pd.Series:
@@ -53,13 +57,42 @@ def is_remote(recording: Recording) -> bool:
     return "address" in recording.source
 
 
-def suggestions(recording: Recording, most: int = 6) -> list[dict[str, Any]]:
-    """Options for ``topics``. Each set has passed the checks that a run begins with."""
+def suggestions(recording: Recording, most: int = 6) -> list[Command]:
+    """Commands that suit a source. Their windows and labels have been tried."""
     where = quality_filter(recording)
     chosen = recording.select(where)
     if is_remote(recording):  # a few units tell when the recording ran
         some = chosen.rows[:: max(SAMPLED_UNITS, len(chosen.rows) // SAMPLED_UNITS)]
         chosen = replace(chosen, spikes=chosen.spikes.only(some))
+    topics, found = _topics(recording, chosen, where, most), []
+    if len(chosen.rows) >= 2 and chosen.resolution <= FINE_ENOUGH:
+        found.append(("connectivity", {"where": where} if where else {}))
+    # The best windows for topics serve a reduction too, and are of units if there are any.
+    for options in topics[:1]:
+        found.append(("reduce", {name: one for name, one in options.items() if name != "words"}))
+    found += [("reduce", options) for options in _of_images(recording)[:most]]
+    return [*(("topics", options) for options in topics), *found]
+
+
+def _of_images(recording: Recording) -> list[dict[str, Any]]:
+    """Sources for each imaging series; for runs, also with what their events say."""
+    plain: dict[str, Any] = {"method": "tlsa"}
+    if imaging := recording.source.get("imaging"):
+        alone = list(recording.signals) == imaging and len(imaging) == 1
+        named = alone or set(imaging) & set(recording.chosen)
+        return [plain] if named else [plain | {"images": name} for name in imaging]
+    if not (runs := len(recording.source.get("runs", ()))):
+        return []
+    with suppress(NtmError):
+        if labels := _labels(recording.table("events"), _BOOKKEEPING_OF_RUNS, repeats=3):
+            folds = {"folds": min(runs, MOST_FOLDS)} if runs > 1 else {}
+            return [plain | {"label": labels} | folds, plain]
+    return [plain]
+
+
+def _topics(
+    recording: Recording, chosen: Recording, where: list[str], most: int
+) -> list[dict[str, Any]]:
     found = []
     if len(chosen.rows) >= 2:
         found = _accepted(chosen, {}, most)
@@ -122,13 +155,15 @@ def _cut(recording: Recording, name: str) -> dict[str, Any]:
     return cut | {"length": float(f"{min(usual, 0.5):.1g}")}
 
 
-def _labels(table: Table) -> list[str]:
+def _labels(
+    table: Table, bookkeeping: tuple[str, ...] = _BOOKKEEPING, repeats: int = 5
+) -> list[str]:
     """Up to three columns that look like conditions."""
     varied = []
     for column in table.readers:
-        if column not in _BOOKKEEPING and not column.endswith("_time") and "," not in column:
+        if column not in bookkeeping and not column.endswith("_time") and "," not in column:
             counts = levels(table, column)
-            if 2 <= len(counts) <= MOST_LEVELS and np.median(counts) >= 5:
+            if 2 <= len(counts) <= MOST_LEVELS and np.median(counts) >= repeats:
                 varied.append(column)
     for pair in POSITIONS:
         if set(pair) <= set(varied):

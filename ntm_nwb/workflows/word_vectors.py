@@ -99,7 +99,8 @@ def with_vectors(labels: xr.Dataset, vectors: xr.DataArray) -> xr.Dataset:
     vector = xr.DataArray(
         vectors.values[kept], coords, ("candidate", "feature"), attrs={"label": name}
     )
-    said = np.array([spelled.get(rows.get(one, -1)) for one in labels[name].values], object)
+    said = labels[name].astype(object)  # filled in place, or xarray would turn None into NaN
+    said.data[:] = [spelled.get(rows.get(one, -1)) for one in said.values]
     notes = list(labels.attrs.get("notes", []))
     if missing:
         notes.append(
@@ -111,8 +112,7 @@ def with_vectors(labels: xr.Dataset, vectors: xr.DataArray) -> xr.Dataset:
             f"The candidates are the first {MOST_CANDIDATES:,} of {len(words):,} words, and "
             f"{len(kept) - MOST_CANDIDATES:,} later ones that the label {name} holds."
         )
-    changed = {name: labels[name].copy(data=said), "vector": vector}
-    return labels.assign(changed).assign_attrs(notes=notes)
+    return labels.assign({name: said, "vector": vector}).assign_attrs(notes=notes)
 
 
 def _as_frame(vectors: xr.DataArray) -> pd.DataFrame:
@@ -121,6 +121,6 @@ def _as_frame(vectors: xr.DataArray) -> pd.DataFrame:
             f"vectors with the axes {vectors.dims} cannot be used.\n"
             'Give (word, feature), with the words as the coordinate "word".'
         )
-    frame = vectors.transpose("word", ...).to_pandas().reset_index()
+    frame = pd.DataFrame(vectors.transpose("word", ...).to_pandas()).reset_index()
     known = "category" in vectors.coords
     return frame.assign(category=vectors["category"].values) if known else frame

@@ -120,7 +120,8 @@ def test_what_inspect_suggests_runs():
     assert "[bold]CA1?[2J (30)" in shown
     lines = [line.strip() for line in shown.splitlines() if line.startswith("  ntm ")]
     assert lines[0] == "ntm topics s.nwb --windows trials --label side"
-    assert [run(line.removeprefix("ntm")).exit_code for line in lines] == [0, 0]
+    assert lines[2:] == ["ntm connectivity s.nwb", "ntm reduce s.nwb --windows trials --label side"]
+    assert [run(line.removeprefix("ntm")).exit_code for line in lines] == [0] * 4
 
 
 def test_the_demo_recovers_what_it_planted():
