@@ -91,6 +91,20 @@ class LabelAxis:
         middle = self.levels[level]
         return middle + (2 * within - 1) * np.minimum(middle - low, high - middle)
 
+    def scores(self, chance: np.ndarray, label: xr.DataArray) -> np.ndarray:
+        """Minus the log of each row's error, or the log of its category's chance; 0 if missing.
+
+        Both are bounded, so that a few windows of replay or bad tracking decide nothing.
+        """
+        code = self.codes(label)
+        if self.kind == "category":
+            return np.log(chance[np.arange(len(code)), code] + 0.3 / len(self.levels)) * (code >= 0)
+        error = self.estimate(chance) - label.values
+        if self.period:
+            error = (error + self.period / 2) % self.period - self.period / 2
+        span = self.period or np.ptp(self.edges) or 1
+        return np.nan_to_num(-np.log(np.abs(error) / span + 0.01))
+
     def _wrapped(self, values: np.ndarray) -> np.ndarray:
         if not self.period:
             return values

@@ -13,6 +13,7 @@ from ntm_nwb.stats.label_chain import Chain
 LEVELS = {1: 64, 2: 20, 3: 8}  # along each axis, by the number of labels in a joint one
 MOST_CROSSED = 256  # cells, beyond which a further category gets a grid of its own
 MOST_CATEGORIES = 4000
+TEMPERS = (1.0, 0.5, 0.25, 0.1, 0.03, 0.01)
 BLOCK, MARGIN = 16_384, 512  # windows smoothed at once, and those around them
 
 Evidence = np.ndarray | Callable[[slice], np.ndarray]
@@ -102,19 +103,22 @@ class LabelGrid:
         np.add.at(pooled, trial, evidence)
         return self.chain.posterior(pooled, np.zeros(len(pooled), bool))[trial]
 
+    def scores(self, log_likelihood: np.ndarray, labels: xr.Dataset) -> np.ndarray:
+        """How well each window is decoded; higher is better, and 0 where labels are missing."""
+        chance = self.posterior(log_likelihood, labels)
+        pairs = zip(self.axes, self._marginals(chance), strict=True)
+        return np.sum([axis.scores(marginal, labels[axis.name]) for axis, marginal in pairs], 0)
+
     def tuned(self, log_likelihood: np.ndarray, labels: xr.Dataset) -> "LabelGrid":
-        """With the ``temper`` that best predicts labels, from evidence not fitted on them."""
-        cell = self.cells(labels)
-        rows = np.flatnonzero(cell >= 0)
-        best, top = self, -np.inf
-        for temper in 2.0 ** np.arange(1, -8, -1) if len(rows) else []:
-            grid = replace(self, temper=float(temper))
-            right = grid.posterior(log_likelihood, labels)[rows, cell[rows]]
-            score = np.log(right + 0.01 * self.prior[cell[rows]]).mean()
-            if score < top:
-                break
-            best, top = grid, score
-        return best
+        """With the ``temper`` that decodes best, from evidence that was not fitted on ``labels``."""
+        grids = [replace(self, temper=temper) for temper in TEMPERS]
+        return max(grids, key=lambda grid: grid.scores(log_likelihood, labels).sum())
+
+    def _marginals(self, chance: np.ndarray) -> list[np.ndarray]:
+        if len(self.axes) == 1:
+            return [chance]
+        pairs = zip(self.axes, self.index.T, strict=True)
+        return [chance @ np.eye(len(axis.levels))[level] for axis, level in pairs]
 
     def read(self, log_likelihood: Evidence, windows: xr.DataArray | xr.Dataset) -> xr.Dataset:
         """Each label (window,), from log p(activity | cell), or a function that gives its rows."""
@@ -124,10 +128,7 @@ class LabelGrid:
             a.name: np.zeros((trial.max() + 1, len(a.levels))) for a in self.axes if a.per_trial
         }
         for rows, chance in self._blocks(log_likelihood, windows, trial):
-            for axis, level in zip(self.axes, self.index.T, strict=True):
-                marginal = (
-                    chance if len(self.axes) == 1 else chance @ np.eye(len(axis.levels))[level]
-                )
+            for axis, marginal in zip(self.axes, self._marginals(chance), strict=True):
                 if axis.per_trial:
                     np.add.at(pooled[axis.name], trial[rows], marginal)
                 else:
