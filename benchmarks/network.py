@@ -10,6 +10,7 @@ import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import process_time
 
 import dask
@@ -80,7 +81,7 @@ def speed(windows: int = 18_000, units: int = 5_000, components: int = 10) -> No
             inner, np.cov((counts @ weights.T.astype(np.float32)).T, bias=True)
         )
         cost = np.log(private).sum() + np.linalg.slogdet(inner)[1] - np.trace(shared)
-        return f"log-likelihood {-(cost + (counts.var(0) / private).sum()) / 2:.3f}"
+        return f"log-likelihood {-(cost + (counts.var(0, dtype=float) / private).sum()) / 2:.3f}"
 
     for ours, peer, quality in [
         (PCA, decomposition.PCA(components, random_state=0), explained),
@@ -99,8 +100,14 @@ def speed(windows: int = 18_000, units: int = 5_000, components: int = 10) -> No
 
 
 def scale() -> None:
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "large.nwb"
+        ntm.simulate.memory_task(units=10_000, trials=1029, rate=4.4).save(path)
+        _large(ntm.open(path))
+
+
+def _large(recording: ntm.Recording) -> None:
     """10,000 units for an hour, with 180 million spikes held in memory."""
-    recording = ntm.simulate.memory_task(units=10_000, trials=1029, rate=4.4).recording
     recording.counts().data.sum().compute()  # reads the spikes
     process = psutil.Process()
     print(f"with the spikes: {process.memory_info().rss / 1e9:.2f} GB")

@@ -87,13 +87,7 @@ def _principal(averages: Averages, smooth: float, count: int) -> tuple[np.ndarra
     """Rates (condition, step, unit), their mean, and their principal axes (dimension, unit)."""
     rates = averages.rates(smooth)
     mean = rates[averages.seen].mean(0)
-    centred = rates[averages.seen] - mean
-    if not np.abs(centred).max() > 1e-9 * np.abs(mean).max():
-        raise ntm.NtmError(
-            "the average activity is the same at every step, so it has no dynamics to fit.\n"
-            "Check the windows and the selection of units."
-        )
-    return rates, mean, leading(centred, count)[2]
+    return rates, mean, leading(rates[averages.seen] - mean, count)[2]
 
 
 def _choice(averages: Averages, smooth: float) -> xr.Dataset:
@@ -110,7 +104,7 @@ def _fitted(
     """The latents obey dz/dt = dynamics @ z + input, in seconds. Without ``rng``, unrefined."""
     from ntm_network.dynamics import one_step, refined
 
-    seen = averages.seen
+    seen, (supported, _) = averages.seen, supported_rank(averages, smooth)
     rates, mean, axes = _principal(averages, smooth, 2 * rank + 10)
     if rank > (most := min(len(mean), seen.sum() - len(seen))):
         raise ntm.NtmError(
@@ -121,7 +115,6 @@ def _fitted(
     fit = one_step(courses, seen, rank) if rng is None else refined(courses, seen, rank, rng)
     basis = axes.T @ fit.readout
     sign = np.sign(basis[np.abs(basis).argmax(0), np.arange(rank)])
-    supported, _ = supported_rank(averages, smooth)
     return xr.Dataset(
         {
             "mean": ("unit", mean),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import ntm_nwb as ntm
 from ntm_network.averages import FOLDS, Averages, leading, smoothed
 
 HIGHEST = 20
@@ -15,6 +16,11 @@ BESIDE_ECHO = 0.008  # share of the variance that makes a dimension real despite
 
 def supported_rank(averages: Averages, smooth: float) -> tuple[int, np.ndarray]:
     """The rank, 0 for noise, and the share of held-out variance at each rank from 1."""
+    if not np.ptp(averages.rates(0)[averages.seen].astype(np.float32), axis=0).any():
+        raise ntm.NtmError(
+            "the average activity is the same at every step, so it has no dynamics to fit.\n"
+            "Check the windows and the selection of units."
+        )
     repeated = (averages.trials > 0).sum(0)[averages.seen] > 1
     return _across_trials(averages, smooth) if repeated.mean() > 0.5 else _across_units(averages)
 

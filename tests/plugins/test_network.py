@@ -9,7 +9,6 @@ from scipy.optimize import approx_fprime
 import ntm_nwb as ntm
 from ntm_network import Network, free_run
 from ntm_network.dynamics import FreeRun
-from ntm_nwb.simulate.memory import memory_task
 
 TRIALS = {"windows": "trials", "bin": 0.1, "label": "frequency", "holdout": 0.1}
 PLANTED = block_diag(-1.0, [[-2.0, -9.0], [9.0, -2.0]])  # per second
@@ -41,7 +40,7 @@ def with_trials(simulation, **columns):
 
 @pytest.fixture(scope="module")
 def memory():
-    return memory_task(units=140)
+    return ntm.simulate.memory_task(units=140)
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +65,10 @@ def test_the_memory_task_gives_its_rank_rates_and_modes(memory, fitted):
     ids=["few trials", "rates that reach zero", "shared noise"],
 )
 def test_the_rank_is_five(task):
-    assert network(memory_task(units=100, **task).recording, **TRIALS).sizes["component"] == 5
+    assert (
+        network(ntm.simulate.memory_task(units=100, **task).recording, **TRIALS).sizes["component"]
+        == 5
+    )
 
 
 @pytest.mark.parametrize("refine", [True, False])
@@ -95,7 +97,9 @@ def test_noise_is_called_noise(kind):
         result = network(np.random.default_rng(0).normal(size=(4, 30, 40)), step=0.05)
     else:
         gain, options = (0.3, TRIALS) if kind == "trials" else (0, {})
-        result = network(memory_task(units=40, depth=0, gain_noise=gain).recording, **options)
+        result = network(
+            ntm.simulate.memory_task(units=40, depth=0, gain_noise=gain).recording, **options
+        )
     assert result.supported_rank == 0
     assert "fitted to noise" in notes(result)
 
