@@ -46,8 +46,10 @@ def unit_table(
     steinmetz = "cluster_depths" in readers or "phy_annotations" in readers
     links = (name for name in _LINKS if name in readers and (name != "peak_channel" or steinmetz))
     if electrodes is not None and electrodes.rows and (link := next(links, None)):
+        # A unit's own x is not to be completed by its electrode's y and z.
+        taken = {*readers, *("xyz" if any(axis in readers for axis in "xyz") else "")}
         for name in electrodes.readers:
-            key = f"electrode_{name}" if name in readers else name
+            key = f"electrode_{name}" if name in taken else name
             readers.setdefault(key, partial(_of_electrode, units, electrodes, link, name))
             origin.setdefault(key, f"electrodes.{name}")
     return with_roles(Table(units.name, units.rows, readers), origin, chosen)

@@ -7,10 +7,16 @@ from pydantic import BeforeValidator, Field
 
 from ntm_nwb.recording.options import Options, Pairs, Several
 
-Order = Annotated[int, Field(ge=0, le=10)]
-FalseIsOff = BeforeValidator(
-    lambda given: {"false": "off", "none": "off", "true": 2}.get(str(given).lower(), given)
-)
+
+def _order(given: Any) -> int | str | None:
+    if given is None or given is True:
+        return None
+    text = str(given).lower()
+    if text in ("off", "none", "false"):
+        return "off"
+    if not (text.isdecimal() and int(text) <= 10):
+        raise ValueError('give an order from 0 to 10, or "off"')
+    return int(text)
 
 
 class Opening(Options):
@@ -36,7 +42,7 @@ class Opening(Options):
     less the air around the head."""
     tr: float | None = Field(None, gt=0)
     """Seconds from one NIfTI volume to the next, in place of what the files say."""
-    detrend: Annotated[Order | Literal["off"], FalseIsOff] | None = None
+    detrend: Annotated[int | str | None, BeforeValidator(_order)] = None
     """Order of the polynomial that is taken out of each voxel in each NIfTI run: 0 for the mean,
     or off. By default 2, and less for runs of under 100 volumes."""
     series: Annotated[tuple[Any, ...], Several] = ()

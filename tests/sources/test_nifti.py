@@ -192,6 +192,7 @@ SHIFTED = OBLIQUE + np.outer([1, 0, 0, 0], [0, 0, 0, 1])
         (image(), {"mask": image()}, "one volume"),
         (image(), {"mask": "mask.csv"}, "cannot be mask.csv"),
         (image(noise((2, 2, 2, 3))), {"detrend": 2}, "would leave nothing"),
+        (image(), {"detrend": "yes"}, 'from 0 to 10, or "off"'),
         (image(), {"rois": "a"}, "only to NWB"),
         ("a.nwb", {"detrend": 0}, "only to NIfTI"),
         ("absent.nii.gz", {}, "does not exist"),
