@@ -121,7 +121,8 @@ def sources(shape=(20, 24, 16), components=12, affine=None):
     position = index @ affine[:3, :3].T + affine[:3, 3]
     center, width = rng.choice(position, components), rng.uniform(20, 60, components)
     maps = np.array([np.exp(-((position - one) ** 2).sum(1) / 40) for one in center[:60]])
-    images = rng.normal(size=(4, len(maps))) @ maps
+    mean = 100 + 30 * maps.sum(0) + rng.normal(size=len(index))
+    images = mean + rng.normal(size=(4, len(maps))) @ maps
     result = bare(360, components, len(index), 9, "tlsa").drop_vars("loading").rename(unit="voxel")
     places = zip("ijkxyz", [*index.T, *position.T], strict=True)
     grid = {"affine": affine.tolist(), "shape": shape, "units": "mm"}
@@ -136,7 +137,7 @@ def sources(shape=(20, 24, 16), components=12, affine=None):
             width_high=("component", 1.1 * width),
             original=(("example", "voxel"), images + rng.normal(size=images.shape) / 10),
             reconstruction=(("example", "voxel"), images),
-            mean_image=("voxel", 100 + 30 * maps.sum(0) + rng.normal(size=len(index))),
+            mean_image=("voxel", mean),
         )
         .assign_coords({f"voxel_{name}": ("voxel", one) for name, one in places})
         .assign_coords(axis=list("xyz"))

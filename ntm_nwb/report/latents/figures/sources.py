@@ -173,8 +173,8 @@ def rebuilt(latents: Latents, stack: Stack | None) -> Sheet:
     names = sorted([*places][:2])
     x, y = places[names[0]][0][shown], places[names[-1]][0][shown]
     sheet = Sheet.of(2.3 if len(names) == 1 else 4.5)
-    for tile, (values, title) in enumerate(zip(tiles[:, shown], titles, strict=True)):
-        row, column = divmod(tile, count)
+    for tile, values in enumerate(tiles[:, shown]):
+        (row, column), title = divmod(tile, count), titles[tile]
         if len(names) == 2:
             axes = sheet.panel(0.3 + 2.5 * column, 0.25 + 2 * row, 2.2, 1.7)
             parts.dots(axes, x, y, colours((values + 1) / 2))
@@ -184,6 +184,7 @@ def rebuilt(latents: Latents, stack: Stack | None) -> Sheet:
             parts.dots(axes, x, tiles[column, shown], FAINT)
             axes.plot(x[order], values[order], color=parts.BLUE)
             axes.set_yticks([])
+            title += "; grey: original"
             name_axes(axes, with_units(names[0], length_units(latents)))
         else:
             continue
