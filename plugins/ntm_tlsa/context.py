@@ -41,19 +41,21 @@ class Experiment:
         contexts = self.contexts(drift, reinstatement)
         return regress(contexts, self.weights @ white, self.events.trends)
 
+    def whitening(self, drift: float, reinstatement: float) -> np.ndarray:
+        return whitening(self.encoding(drift, reinstatement, np.eye(self.weights.shape[1])).error)
+
     def rates(self, recall: bool) -> tuple[float, float, np.ndarray]:
         """Drift and reinstatement of least leave-one-out error, and the noise's whitening."""
-        plain = np.eye(self.weights.shape[1])
 
         def error(rates: np.ndarray, white: np.ndarray) -> float:
             left = self.encoding(rates[0], rates[-1] * recall, white).error
             return float(np.log((left**2).mean() + 1e-30))
 
-        white = whitening(self.encoding(1, 0, plain).error)
+        white = self.whitening(1, 0)
         starts = [np.array([drift, 0.4][: 1 + recall]) for drift in np.arange(0.1, 1, 0.2)]
         rates = min(starts, key=lambda rates: error(rates, white))
         for _ in range(2):  # what counts as noise depends on the rates
-            white = whitening(self.encoding(rates[0], rates[-1] * recall, plain).error)
+            white = self.whitening(rates[0], rates[-1] * recall)
             bounds = [(SLOWEST, 1), (0, 1)][: len(rates)]
             options = {"maxiter": 12, "eps": 1e-4, "ftol": 1e-6}
             rates = optimize.minimize(error, rates, (white,), bounds=bounds, options=options).x
@@ -63,7 +65,7 @@ class Experiment:
         """Whether this context predicts left-out events clearly better than their words alone."""
         # A slow context also fits slow noise. Differences of neighbours are free of that.
         simple, full = (
-            (np.diff(self.encoding(*rates, white).error, axis=0)[::2] ** 2).sum(1)
+            (np.diff(self.encoding(*rates, white).error, axis=0) ** 2).sum(1)
             for rates in [(1.0, 0.0), (drift, reinstatement)]
         )
         gain = simple - full

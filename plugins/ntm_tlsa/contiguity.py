@@ -10,9 +10,9 @@ SHUFFLES = 999
 MEANINGS = {
     "contiguity": "Mean correlation of the source weights at a word's recall with those at the "
     "study of the word this many places later in its list.",
-    "contiguity_chance": "The same when each recall is paired with a random word of its list.",
+    "contiguity_chance": "The same when the recalled words are shifted round their lists at random.",
     "contiguity_p": "p value of the fall of contiguity from lags 1 and -1 to lags of 3 to 5, "
-    "against such pairings.",
+    "against such shifts.",
     "recall_transition": "Probability that the next recall lies at this lag from the last one, "
     "when that word is still to be recalled.",
 }
@@ -43,9 +43,9 @@ def contiguity(experiment: Experiment, rng: np.random.Generator) -> xr.Dataset:
         near, inside = around(place)
         return _ratio((np.take_along_axis(alike, near, 1) * inside).sum(0), inside.sum(0))
 
-    curves = np.array(
-        [curve(place), *(curve(first + rng.integers(length)) for _ in range(SHUFFLES))]
-    )
+    # One shift for each list keeps neighbouring recalls together, as their images are alike.
+    turns = (rng.random((SHUFFLES, lists[-1] + 1))[:, lists[place]] * length).astype(int)
+    curves = np.array([curve(one) for one in (place, *(first + (place - first + turns) % length))])
     known = np.isfinite(curves)
     contrast = (abs(LAGS) == 1) / 2 - (abs(LAGS) >= 3) / 6
     fall = np.where(known, curves, 0) @ contrast

@@ -1,6 +1,7 @@
 """The presentations and recalls of words, in order of time."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import linalg
 
 LONGEST_GAP = 30  # missing events that are followed; more change a context no further
 EVENTS_A_TERM = 50  # of a trend: NIfTI runs lose a mean, then a slope, then a curvature
+FEWEST_DETRENDED = 5  # a run with fewer events is mostly rest, which set its trend
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,13 @@ class Events:
 
     def trend(self, count: int) -> np.ndarray:
         """Orthonormal columns for what detrending has taken out of a run of ``count`` events."""
-        terms = self.detrended * (1 + min(count // EVENTS_A_TERM, 2))
-        return np.linalg.qr(np.vander(np.linspace(-1, 1, count), 3, increasing=True))[0][:, :terms]
+        if not self.detrended or count < FEWEST_DETRENDED:
+            return np.empty((count, 0))
+        terms = 1 + min(count // EVENTS_A_TERM, 2)
+        return np.linalg.qr(np.vander(np.linspace(-1, 1, count), terms))[0]
 
-    @property
-    def trends(self) -> np.ndarray | None:
-        if not self.detrended:
-            return None
-        return linalg.block_diag(*(self.trend(run.stop - run.start) for run in self.runs))
+    @cached_property
+    def trends(self) -> np.ndarray:
+        """The same for all runs, and a constant."""
+        own = linalg.block_diag(*(self.trend(run.stop - run.start) for run in self.runs))
+        return linalg.orth(np.c_[own, np.ones(len(own))])

@@ -108,8 +108,22 @@ class Field:
         noise = max((squares + self._lost) / freedom, FLOOR)
         return Fit(sources, weights, gram, squares + RIDGE * (weights**2).sum(), noise, slope)
 
+    def pulls(self, fit: Fit) -> np.ndarray:
+        """The product (source, parameter, image) of each map's derivatives with each residual."""
+        pull = np.zeros((*fit.sources.shape, self.values.shape[1]))
+        for near, maps, left in self.residuals(fit.sources, fit.weights, slopes=True):
+            seen = maps[:, 1:].reshape(-1, len(left)) @ left
+            pull[near] += seen.reshape(len(near), *pull.shape[1:])
+        return pull
+
     def curvature(self, fit: Fit) -> np.ndarray:
         """Half the Gauss-Newton Hessian of the loss, over the sources' parameters in row order."""
+        blocks = self.stiffness(fit) * (fit.weights @ fit.weights.T)[:, None, :, None]
+        return blocks.reshape(fit.sources.size, -1)
+
+    def stiffness(self, fit: Fit) -> np.ndarray:
+        """Products (source, parameter, source, parameter) of the maps' derivatives, without the
+        part that a change of weights can imitate."""
         count, size = fit.sources.shape
         products = np.zeros((count, count, size + 1, size + 1), np.float32)
         for _, near, maps in self.shapes(fit.sources, slopes=True):
@@ -121,11 +135,15 @@ class Field:
         # The diagonals are raised by more than single precision can have taken away.
         own.flat[:: len(own) + 1] *= 1 + 2e-5
         root = linalg.cholesky(fit.gram * (1 + 2e-5 * np.eye(count)), lower=True)
-        absorbed = linalg.solve_triangular(root, cross, lower=True)  # by a change of weights
-        own -= absorbed.T @ absorbed
-        blocks = own.reshape(count, size, count, size)
-        blocks *= (fit.weights @ fit.weights.T)[:, None, :, None]
-        return own
+        absorbed = linalg.solve_triangular(root, cross, lower=True)
+        return (own - absorbed.T @ absorbed).reshape(count, size, count, size)
+
+
+def natural_size(sources: np.ndarray) -> np.ndarray:
+    """For each parameter, a change that alters its source noticeably but leaves it in place."""
+    size = np.full(sources.shape, 0.7)
+    size[:, :-1] *= np.exp(sources[:, -1:] / 2)
+    return size
 
 
 def _split(points: np.ndarray, members: np.ndarray) -> list[np.ndarray]:

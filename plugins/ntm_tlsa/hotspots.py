@@ -4,9 +4,10 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from ntm_tlsa.field import Field, Fit
+from ntm_tlsa.field import Field, Fit, natural_size
 
 GROWTH = 1.6  # of the filters' size from one level to the next
+DEPTH = 0.01  # gains below this share of the best may be leftovers of sources found before
 KEPT = 1500  # the strongest candidates of each level
 
 
@@ -36,11 +37,16 @@ class Hotspots:
             pitch *= GROWTH
 
     def find(self, fit: Fit, most: int, least_gain: float) -> np.ndarray:
-        """Up to ``most`` sources, each of which would lower the loss by over ``least_gain``."""
+        """Up to ``most`` sources, each of which would lower the loss by over ``least_gain``.
+
+        If that is negative, there are exactly ``most``.
+        """
         sources, course = self._candidates(fit, max(KEPT, most))
         center, width = sources[:, :-1].T.copy(), np.exp(sources[:, -1])
         gain = np.einsum("ct,ct->c", course, course)
         found: list[int] = []
+        if least_gain > 0:
+            least_gain = max(least_gain, DEPTH * gain.max())
         while len(found) < most and gain.max() > least_gain:
             best = int(gain.argmax())
             found.append(best)
@@ -65,8 +71,23 @@ class Hotspots:
                 left[rows] = part
         levels = [(self._single, left)]
         levels += [(sources, filters @ (pool @ left)) for sources, pool, filters in self._levels]
-        chosen = []
+        chosen = [self._twins(fit)] if len(fit.sources) else []
         for sources, course in levels:
             best = np.argsort(-np.einsum("ct,ct->c", course, course))[:kept]
             chosen.append((sources[best], course[best]))
         return np.concatenate([c[0] for c in chosen]), np.concatenate([c[1] for c in chosen])
+
+    def _twins(self, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
+        """The same for a twin beside each source, since no filter sees two that were merged.
+
+        They leave a derivative of their map in the residual, and the twin goes that way.
+        """
+        size = natural_size(fit.sources)
+        own = np.einsum("kakb,ka,kb->kab", self.field.stiffness(fit), size, size)
+        power, turn = np.linalg.eigh(own)
+        white = turn / np.sqrt(power.clip(0) + 1e-4 * fit.gram.diagonal()[:, None])[:, None]
+        seen = white.mT @ (self.field.pulls(fit) * size[:, :, None])
+        best = np.linalg.eigh(seen @ seen.mT)[1][:, :, -1:]
+        way = (white @ best)[:, :, 0]
+        twins = fit.sources + 0.5 * size * way / np.linalg.norm(way, axis=1, keepdims=True)
+        return np.clip(twins, *self.field.bounds), (best.mT @ seen)[:, 0].astype(np.float32)

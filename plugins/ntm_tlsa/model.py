@@ -22,7 +22,7 @@ class TLSA(ntm.Reducer):
 
     model: Literal["auto", "unsupervised", "supervised", "study", "recall"] = "auto"
     """What the weights follow: nothing, the label, a drifting context, or one that recalls also
-    reinstate. By default the richest model that the labels allow and the images support."""
+    reinstate. By default the richest model that the labels allow."""
     intervals: bool = True
     """Give 90% intervals for centres and widths, by stochastic variational inference."""
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import linalg
 
-from ntm_tlsa.field import Field, Fit
+from ntm_tlsa.field import Field, Fit, natural_size
 from ntm_tlsa.hotspots import Hotspots
 
-ROUNDS = 5
+ROUNDS = 6
 
 
 def point_fit(field: Field, count: int, start: np.ndarray | None = None) -> Fit:
@@ -36,7 +36,7 @@ def point_fit(field: Field, count: int, start: np.ndarray | None = None) -> Fit:
 
 def refine(field: Field, sources: np.ndarray, steps: int) -> Fit:
     """Levenberg-Marquardt steps, until one gains less than the noise can tell."""
-    fit, damping = field.solve(sources), 1e-3
+    fit, damping = field.solve(sources), 3e-4
     for _ in range(steps):
         curvature = field.curvature(fit)
         size = natural_size(fit.sources)
@@ -54,15 +54,8 @@ def refine(field: Field, sources: np.ndarray, steps: int) -> Fit:
             damping *= 8
         else:
             return fit
-        fit, damping = trial, max(damping / 4, 1e-4)
+        fit, damping = trial, max(damping / 4, 1e-6)
     return fit
-
-
-def natural_size(sources: np.ndarray) -> np.ndarray:
-    """For each parameter, a change that alters its source noticeably but leaves it in place."""
-    size = np.full(sources.shape, 0.7)
-    size[:, :-1] *= np.exp(sources[:, -1:] / 2)
-    return size
 
 
 def by_worth(gram: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -29,19 +29,13 @@ def decode_words(state: xr.Dataset, weights: np.ndarray, windows: xr.DataArray) 
     check_size(len(weights), len(names))
     events = Events.of(windows, bool(state["word_per_trial"]))
     seen = events.means(weights @ state["word_filter"].values - state["word_level"].values)
-    if model == "supervised":
-        gain = state["word_gain"].values
-        variance = np.broadcast_to(1 / (1 + gain**2), seen.shape)
-        mean = (seen - state["word_ramp"].values) * gain * variance
-        belief = Belief(mean, variance, mean, variance, np.ones((len(seen), 1)))
-    else:
-        pieces = [
-            slice(rows[0], rows[-1] + 1)
-            for run in events.runs
-            for rows in np.array_split(np.r_[run], -((run.start - run.stop) // LONGEST))
-        ]
-        parts = [_smooth(state, seen[rows], events, rows) for rows in pieces]
-        belief = Belief(*map(np.concatenate, zip(*parts, strict=True)))
+    pieces = [
+        slice(rows[0], rows[-1] + 1)
+        for run in events.runs
+        for rows in np.array_split(np.r_[run], -((run.start - run.stop) // LONGEST))
+    ]
+    parts = [_smooth(state, seen[rows], events, rows) for rows in pieces]
+    belief = Belief(*map(np.concatenate, zip(*parts, strict=True)))
     chance = np.concatenate(
         [_posterior(state, Belief(*(part[run] for part in belief))) for run in events.runs]
     )

@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import linalg
 
-from ntm_tlsa.field import Field, Fit
-from ntm_tlsa.point import natural_size
+from ntm_tlsa.field import Field, Fit, natural_size
 
 STEPS = 10
 IMAGES = 96  # in a batch
@@ -57,10 +56,6 @@ def _scatter(field: Field, fit: Fit, root: np.ndarray) -> np.ndarray:
 
     It exceeds the model's where noise is uneven or shared by neighbours, as in smoothed images.
     """
-    pull = np.zeros((*fit.sources.shape, fit.weights.shape[1]))
-    for near, maps, left in field.residuals(fit.sources, fit.weights, slopes=True):
-        seen = maps[:, 1:].reshape(-1, len(left)) @ left
-        pull[near] += seen.reshape(len(near), *pull.shape[1:])
-    pull *= fit.weights[:, None] / fit.noise
+    pull = field.pulls(fit) * fit.weights[:, None] / fit.noise
     shift = linalg.cho_solve((root, False), pull.reshape(fit.sources.size, -1))
     return (shift**2).sum(1).reshape(fit.sources.shape)

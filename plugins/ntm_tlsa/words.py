@@ -77,28 +77,20 @@ def fit_words(experiment: Experiment, vectors: xr.DataArray, model: str) -> xr.D
 
     Along each, words have variance 1 and so has the noise, and the context is seen with a ``gain``.
     """
-    notes, drift, reinstatement = [], 1.0, 0.0
-    if model != "supervised":
-        recall = model != "study" and (experiment.studied >= 0).any()
-        drift, reinstatement, white = experiment.rates(recall)
-        clear = experiment.drifts(drift, reinstatement, white)
-        if model == "auto":
-            model = ("recall" if recall else "study") if clear else "supervised"
-            notes.append(
-                f"tlsa used its {model} model, since a drifting context predicts the images "
-                f"{'' if clear else 'not '}clearly better than the present word alone."
-            )
-        elif not clear:
-            notes.append(
-                "A drifting context predicts the images not clearly better than the present word "
-                "alone, so the drift rate is no evidence of one."
-            )
+    if model == "auto":
+        model = "recall" if (experiment.studied >= 0).any() else "study"
+    notes = []
     if model == "supervised":
         drift, reinstatement = 1.0, 0.0
-        white = whitening(regress(experiment.vectors, experiment.weights).error)
-        slope, level, _ = regress(experiment.vectors, experiment.weights @ white)
+        white = experiment.whitening(drift, reinstatement)
     else:
-        slope, level, _ = experiment.encoding(drift, reinstatement, white)
+        drift, reinstatement, white = experiment.rates(model == "recall")
+        if not experiment.drifts(drift, reinstatement, white):
+            notes.append(
+                "A drifting context does not predict the images clearly better than the present "
+                "word alone, so the drift rate is no evidence of one."
+            )
+    slope, level, _ = experiment.encoding(drift, reinstatement, white)
 
     average = vectors.values.mean(0, dtype=float)
     places, spread, axes = np.linalg.svd(vectors.values - average, full_matrices=False)
