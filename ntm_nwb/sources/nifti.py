@@ -42,8 +42,7 @@ def open_nifti(given: Sequence[Any], opening: Opening) -> Recording:
     _check_memory(max(images, key=lambda image: image.volumes), len(ids))
     grid = {"affine": first.affine.tolist(), "shape": list(first.shape[:3]), "units": "mm"}
     table = voxel_table(grid, ids)
-    stored = np.ravel_multi_index([table[axis] for axis in "ijk"], first.shape[:3], order="F")
-    runs = Runs(images, stored, orders)
+    runs = Runs(images, ids, orders)
     for run in list(unpacked):
         runs.hold(run, unpacked.pop(run))
 
@@ -56,7 +55,7 @@ def open_nifti(given: Sequence[Any], opening: Opening) -> Recording:
         table,
         len(times),
         partial(_part, times),
-        runs.read,
+        runs,
         None,
         grid,
         RESPONSE_DELAY,

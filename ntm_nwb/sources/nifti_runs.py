@@ -15,16 +15,18 @@ class Runs:
     """Sample numbers run on from one run to the next. A worker is sent none of the values held."""
 
     def __init__(
-        self, images: Sequence[Image], voxels: np.ndarray, orders: Sequence[int | None]
+        self, images: Sequence[Image], ids: np.ndarray, orders: Sequence[int | None]
     ) -> None:
-        self.images, self.voxels, self.orders = images, voxels, orders
+        self.images, self.ids, self.orders = images, ids, orders
+        shape = images[0].shape[:3]  # ids run fastest along k, and files along i
+        self.voxels = np.ravel_multi_index(np.unravel_index(ids, shape), shape, order="F")
         self._held: dict[int, np.ndarray] = {}
         self._lock = Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Runs, (self.images, self.voxels, self.orders)
+        return Runs, (self.images, self.ids, self.orders)
 
-    def read(self, first: int, last: int) -> np.ndarray:
+    def __call__(self, first: int, last: int) -> np.ndarray:
         parts = [np.empty((0, len(self.voxels)), np.float32)]
         for run, image in enumerate(self.images):
             if (low := max(first, 0)) < (high := min(last, image.volumes)):
