@@ -58,7 +58,7 @@ def _onsets(
     blocks: list[_Block], limits: np.ndarray
 ) -> tuple[float, list[np.ndarray], list[np.ndarray]]:
     frames = np.vstack([block.edges for block in blocks])
-    period = float(np.median(np.diff(frames))) if len(frames) else AVERAGED
+    period = float(np.mean(np.diff(frames))) if len(frames) else AVERAGED
     reach = max(round(AVERAGED / period), 1)
     events, observed = [], []
     spans: dict[bytes, np.ndarray] = {}  # most ROIs are observed alike

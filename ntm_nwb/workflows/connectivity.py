@@ -27,7 +27,7 @@ from ntm_nwb.workflows.request import Request, Testing, make_request, open_sourc
 from ntm_nwb.workflows.seeds import generator
 from ntm_nwb.workflows.surrogates import against_surrogates, jitter_width
 
-DEFAULT_METHOD = "synapses"
+DEFAULT_METHODS = {"unit": "synapses", "roi": "netrate"}
 BYTES_PER_PAIR = 45
 NOUNS = {"unit": "Units", "roi": "ROIs"}
 
@@ -38,8 +38,8 @@ class ConnectivityOptions(Testing):
     baseline: ClassVar[float] = 60.0  # type: ignore[misc]
     gain: ClassVar[bool] = False  # type: ignore[misc]
 
-    method: Any = DEFAULT_METHOD
-    """How connections are estimated. See `ntm plugins`."""
+    method: Any = DEFAULT_METHODS["unit"]
+    """How connections are estimated. See `ntm plugins`. Calcium has a default of its own."""
     truth: Any = Field(None, exclude=True)  # the provenance keeps only its name
     """True edges to compare with: a CSV file with the columns source, target and perhaps sign,
     or the NWB file of a simulated network."""
@@ -63,11 +63,11 @@ def connectivity(source: Any, **options: Any) -> xr.Dataset:
     (source, target), and ``delay`` if the method has one. ``edge_table`` lists the edges.
     """
     recording = open_source(source, options)
-    method = registry().make("connectivity", options.get("method", DEFAULT_METHOD), options)
-    registry().refuse_idle(options)
-    settings = ConnectivityOptions.parse(options)
     imaged = only_rois(recording)
     recording, axis = (imaged, "roi") if imaged else (recording, "unit")
+    method = registry().make("connectivity", options.get("method", DEFAULT_METHODS[axis]), options)
+    registry().refuse_idle(options)
+    settings = ConnectivityOptions.parse(options)
     nodes = _nodes(recording.select(settings.where), axis)
     ids = nodes[axis].values
     truth = None if settings.truth is None else _truth(settings.truth, recording, axis, ids)

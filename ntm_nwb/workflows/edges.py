@@ -49,7 +49,7 @@ def to_networkx(result: xr.Dataset) -> "nx.DiGraph":
 
 def in_any_pair(pairs: np.ndarray) -> np.ndarray:
     """Whether each unit is the source or the target of any of these (source, target)."""
-    return pairs.any(0) | pairs.any(1)
+    return np.logical_or(pairs.any(0), pairs.any(1))
 
 
 def node_names(ids: np.ndarray) -> list[Any]:

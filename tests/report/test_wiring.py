@@ -51,9 +51,9 @@ def test_the_matrix_has_a_row_for_each_source_in_order_of_depth(result):
     figures = ntm.plot(result)
     assert list(figures) == ["precision_recall", "matrix", "graph", "degrees", "evidence"]
     pairs, regions = (axes.images[0].get_array() for axes in figures["matrix"].axes)
-    assert to_hex(pairs[5 - 4, 5 - 2] / 255) == COLOURS[-1]
-    assert to_hex(pairs[5 - 0, 5 - 1] / 255) == COLOURS[1]
-    assert to_hex(pairs[5 - 1, 5 - 0] / 255) == "#ffffff"
+    assert to_hex(pairs[4 - 4, 4 - 2] / 255) == COLOURS[-1]
+    assert to_hex(pairs[4 - 0, 4 - 1] / 255) == COLOURS[1]
+    assert to_hex(pairs[4 - 1, 4 - 0] / 255) == "#ffffff"
     assert regions.data == pytest.approx(100 * np.array([[0, 1 / 6], [2 / 6, 1 / 6]]))
 
 

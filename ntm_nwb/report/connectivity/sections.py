@@ -54,8 +54,8 @@ def _truth(wiring: Wiring) -> Iterator[Block]:
     missed = np.count_nonzero(wiring.true[~wiring.tested])
     yield Table(
         [{TITLES[name]: decimal(value) for name, value in wiring.figures.items()}],
-        "Over all ordered pairs, and apart from the last column whatever the sign. The analysis "
-        "never saw the true edges."
+        "Over all ordered pairs. Only the last column looks at signs. The analysis never saw the "
+        "true edges."
         + when(missed, f" True edges that count as missed because untested: {missed:,}."),
     )
     names = "curve_precision", "curve_recall"
@@ -73,22 +73,7 @@ def _truth(wiring: Wiring) -> Iterator[Block]:
 def _overview(wiring: Wiring) -> Iterator[Block]:
     if not wiring.used.any():
         return
-    keys = {"probe": len(set(wiring.group)) > 1, "region": wiring.regions}
-    keys["depth"] = np.isfinite(wiring.depth).any()
-    order = joined(name for name, known in keys.items() if known)
-    caption = (
-        f"A row for each source and a column for each target{when(order, f', sorted by {order}')}."
-        + when(
-            wiring.count > matrix.MOST_CELLS,
-            " A cell holds several pairs: it has the colour of most of their edges, and is darker "
-            "with more.",
-        )
-        + when(wiring.regions, " On the right, the share of tested pairs that are edges")
-        + when(0 < len(wiring.regions) <= matrix.MOST_NUMBERED, ", with their number")
-        + when(len(wiring.regions) > matrix.MOST_REGIONS, ", for the largest regions")
-        + when(wiring.regions, ".")
-    )
-    yield Picture("matrix", "Putative edges", caption, partial(matrix.draw, wiring))
+    yield Picture("matrix", "Putative edges", matrix.caption(wiring), partial(matrix.draw, wiring))
     if len(wiring.sign):
         yield Picture("graph", "The graph", graph.caption(wiring), partial(graph.draw, wiring))
     if len(wiring.sign) >= FEWEST_FOR_DEGREES:

@@ -106,13 +106,16 @@ def _regions(wiring: Wiring) -> str:
 def _signs(wiring: Wiring) -> str:
     """Dale's law is the one check that a recording without known edges allows."""
     excites, inhibits = (wiring.degree(wiring.source, sign) for sign in KINDS)
-    several, mixed = (excites + inhibits > 1).sum(), ((excites > 0) & (inhibits > 0)).sum()
+    several, mixed = (excites + inhibits > 1).sum(), np.flatnonzero(excites * inhibits)
     if not (several and excites.any() and inhibits.any()):
         return ""
+    senders = f"Of the {counted(several, wiring.noun)} with several edges going out"
+    if not len(mixed):
+        return f"{senders}, none both excites and inhibits."
     return (
-        f"{capital(wiring.noun)}s that send several edges: {several:,}, of which "
-        f"{f'{mixed:,}' if mixed else 'none'} with both signs."
-    ) + when(mixed, " A single neuron seldom does both, so check those.")
+        f"{senders}, {len(mixed):,} would both excite and inhibit, as a single neuron seldom "
+        f"does: {joined(map(wiring.name, mixed), 6)}."
+    )
 
 
 def _untested(wiring: Wiring) -> str:

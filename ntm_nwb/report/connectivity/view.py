@@ -17,6 +17,7 @@ from ntm_nwb.workflows.edges import in_any_pair
 
 COLOURS = {1: "#cc3311", -1: "#0077bb"}
 KINDS = {1: "excitatory", -1: "inhibitory"}
+MOST_PROBES = 12
 FIGURES = ("precision", "recall", "f1", "mcc", "average_precision", "sign_agreement")
 
 
@@ -34,7 +35,7 @@ def is_wiring(result: xr.Dataset) -> bool:
     return (
         has_edges(result)
         and result["edge"].size > 0
-        and np.array_equal(*(result[end].values for end in PAIR))
+        and np.array_equal(result["source"].values, result["target"].values)
     )
 
 
@@ -78,7 +79,7 @@ class Wiring:
     def of_edges(self, square: np.ndarray) -> np.ndarray:
         return square[self.source, self.target]
 
-    def name(self, node: int, most: int = 14) -> str:
+    def name(self, node: int | np.integer, most: int = 14) -> str:
         """Its id, after its probe or series if ids repeat."""
         if self.repeats and len(set(self.group)) > 1:
             return f"{shorten(self.group[node], most)}:{shorten(self.ids[node], most)}"
@@ -113,6 +114,18 @@ class Wiring:
         edges = np.bincount(region[self.source] * size + region[self.target], minlength=size**2)
         rows = (self.tested[region == place].sum(0) for place in range(size))
         return edges.reshape(size, size), np.array([np.bincount(region, row) for row in rows])
+
+    @cached_property
+    def layout(self) -> str:
+        """``probe``, ``field`` or ``circle``. Positions count if most have one, and they differ."""
+
+        def known(values: np.ndarray) -> bool:
+            finite = values[np.isfinite(values)]
+            return len(finite) > self.count / 2 and bool(np.ptp(finite))
+
+        if known(self.depth) and len(set(self.group)) <= MOST_PROBES:
+            return "probe"
+        return "field" if known(self.x + self.y) else "circle"
 
     def degree(self, ends: np.ndarray, sign: int = 0) -> np.ndarray:
         """How often each node is among these ends of the edges, or of those of one sign."""

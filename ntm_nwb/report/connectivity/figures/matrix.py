@@ -1,61 +1,109 @@
-"""Who connects to whom: every pair, and the same summed by region."""
+"""Who connects to whom: every pair, and the same summed by region or by distance."""
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 
 from ntm_nwb.report.canvas import Sheet, name_axes, strokes
+from ntm_nwb.report.connectivity.figures.shares import (
+    MOST_NUMBERED,
+    MOST_REGIONS,
+    UNTESTED,
+    by_distance,
+    by_region,
+    has_distances,
+)
 from ntm_nwb.report.connectivity.view import COLOURS, KINDS, Wiring
-from ntm_nwb.report.palette import FAINT, INK, RULE, UNKNOWN
+from ntm_nwb.report.palette import FAINT, MUTED, RULE, UNKNOWN
 from ntm_nwb.report.topics.figures.units import runs
-from ntm_nwb.report.wording import shorten
+from ntm_nwb.report.wording import joined, shorten, when
 
-MOST_CELLS = 200  # along a side
+MOST_CELLS = 130  # along a side
+MOST_MARKED = 60  # nodes, up to which false and missed edges are marked
 MOST_NAMES = 32
-MOST_REGIONS = 24
-MOST_NUMBERED = 14  # regions
 SIDE = 4.1  # inches
-UNTESTED = "#e4e7eb"
+
+
+def caption(wiring: Wiring) -> str:
+    keys = {
+        "series" if wiring.axis == "roi" else "probe": len(set(wiring.group)) > 1,
+        "region": wiring.regions,
+        "depth": np.isfinite(wiring.depth).any(),
+    }
+    order, regions = joined(name for name, known in keys.items() if known), len(wiring.regions)
+    share = " On the right, the share of tested pairs that are edges"
+    return (
+        f"A row and a column for each tested {wiring.noun}{when(order, f', sorted by {order}')}."
+        + when(
+            wiring.used.sum() > MOST_CELLS,
+            " A cell holds several pairs: it has the colour of most of their edges, and is darker "
+            "with more.",
+        )
+        + when(_marks_truth(wiring), " Crosses are false edges, and rings missed ones.")
+        + when(
+            regions,
+            share
+            + when(regions <= MOST_NUMBERED, ", with their number")
+            + when(regions > MOST_REGIONS, ", for the largest regions")
+            + ".",
+        )
+        + when(has_distances(wiring), f"{share}, by distance.")
+    )
 
 
 def draw(wiring: Wiring) -> Sheet:
-    side = min(SIDE, 1.2 + 0.2 * wiring.count)
-    sheet = Sheet.of((SIDE if wiring.regions else side) + 1.3)
+    order = wiring.order[wiring.used[wiring.order]]
+    side = min(SIDE, 1.2 + 0.2 * len(order))
+    sheet = Sheet.of((SIDE if wiring.regions else side) + 1.2)
     axes = sheet.panel(0.85, 0.4, side, side)
-    axes.imshow(_image(wiring), extent=(0, 1, 1, 0))
+    axes.imshow(_image(wiring, order), extent=(0, 1, 1, 0))
     axes.spines[:].set(visible=True, color=FAINT)
     axes.set(xticks=[], yticks=[], xlim=(0, 1), ylim=(1, 0))
-    if wiring.regions or (wiring.count > MOST_NAMES and len(set(wiring.group)) > 1):
-        _strips(axes, wiring, side)
-    elif wiring.count <= MOST_NAMES:
-        middles = (np.arange(wiring.count) + 0.5) / wiring.count
-        names = [wiring.name(node, 6) for node in wiring.order]
-        axes.set_xticks(middles, names, rotation=90 * (max(map(len, names)) > 2), size=7)
-        axes.set_yticks(middles, names, size=7)
-    name_axes(axes, f"Target {wiring.noun}", f"Source {wiring.noun}", 0.55)
-    axes.xaxis.set_label_coords(0.5, -0.5 / side)
-    legend(sheet, 0.85, 0.2, [*((KINDS[s], COLOURS[s]) for s in KINDS), ("untested", UNTESTED)])
+    middles, room = (np.arange(len(order)) + 0.5) / len(order), 0.25
+    if wiring.regions or (len(order) > MOST_NAMES and len(set(wiring.group)) > 1):
+        _strips(axes, (wiring.region if wiring.regions else wiring.group)[order], wiring, side)
+    else:
+        every = slice(None, None, 1 if len(order) <= MOST_NAMES else len(order) // 10)
+        names = [wiring.name(node, 9) for node in order[every]]
+        letters = max(map(len, names))
+        axes.set_xticks(middles[every], names, rotation=90 * (letters > 2), size=7)
+        axes.set_yticks(middles[every], names, size=7)
+        room = max(0.06 * letters + 0.1, room)
+    name_axes(axes, f"Target {wiring.noun}", f"Source {wiring.noun}", room + 0.03)
+    axes.xaxis.set_label_coords(0.5, -room / side)
+    if _marks_truth(wiring):
+        found, true = (one[np.ix_(order, order)] != 0 for one in (wiring.edge, wiring.true))
+        size = 30 * side / len(order)
+        for wrong, mark, colour in ((found & ~true, "x", "white"), (true & ~found, "o", MUTED)):
+            rows, columns = middles[np.argwhere(wrong).T]
+            axes.plot(columns, rows, mark, ms=size, mec=colour, mfc="none")
+    _legend(sheet, 0.85, 0.2, [*((KINDS[s], COLOURS[s]) for s in KINDS), ("untested", UNTESTED)])
     if wiring.regions:
-        _by_region(sheet, wiring)
+        by_region(sheet, wiring)
+    elif has_distances(wiring):
+        by_distance(sheet.panel(6.3, 0.4, 3.7, side), wiring)
     return sheet
 
 
-def legend(sheet: Sheet, left: float, top: float, entries: list[tuple[str, str]]) -> None:
+def _marks_truth(wiring: Wiring) -> bool:
+    return wiring.has("true_edge") and wiring.count <= MOST_MARKED
+
+
+def _legend(sheet: Sheet, left: float, top: float, entries: list[tuple[str, str]]) -> None:
     for text, colour in entries:
         sheet.write(left, top, "■", color=colour)
         sheet.write(left + 0.15, top, text, size=8)
         left += 0.35 + 0.065 * len(text)
 
 
-def _image(wiring: Wiring) -> np.ndarray:
+def _image(wiring: Wiring, order: np.ndarray) -> np.ndarray:
     """A cell that holds many pairs takes the commoner sign, and is paler with fewer edges."""
-    cells = min(wiring.count, MOST_CELLS)
-    cell = np.argsort(wiring.order) * cells // wiring.count
-    firsts = np.searchsorted(np.sort(cell), np.arange(cells))
-    rows = np.logical_or.reduceat(wiring.tested[wiring.order], firsts)
-    tested = np.logical_or.reduceat(rows[:, wiring.order], firsts, 1)
+    cells, cell = min(len(order), MOST_CELLS), np.zeros(wiring.count, int)
+    cell[order] = np.arange(len(order)) * cells // len(order)
+    firsts = np.searchsorted(cell[order], np.arange(cells))
+    rows = np.logical_or.reduceat(wiring.tested[order], firsts)
+    tested = np.logical_or.reduceat(rows[:, order], firsts, 1)
     image = np.where(tested[..., None], 1.0, to_rgba(UNTESTED))
     place = cell[wiring.source] * cells + cell[wiring.target]
     edges, net = (
@@ -70,9 +118,8 @@ def _image(wiring: Wiring) -> np.ndarray:
     return (255 * image).round().astype(np.uint8)
 
 
-def _strips(axes: Axes, wiring: Wiring, side: float) -> None:
+def _strips(axes: Axes, names: np.ndarray, wiring: Wiring, side: float) -> None:
     """Regions, or else probes, along the left and the bottom."""
-    names = (wiring.region if wiring.regions else wiring.group)[wiring.order]
     bands, near, far = [*runs(names)], 0.03 / side, 0.2 / side
     below = [[(a, 1 + near), (b, 1 + near), (b, 1 + far), (a, 1 + far)] for _, a, b in bands]
     left = [[(-near, a), (-near, b), (-far, b), (-far, a)] for _, a, b in bands]
@@ -89,27 +136,3 @@ def _strips(axes: Axes, wiring: Wiring, side: float) -> None:
     if len(borders) <= 2 * MOST_REGIONS:
         for x, y in ((borders, np.array([[0, 1]])), (np.array([[0, 1]]), borders)):
             strokes(axes, x, y, color=RULE, lw=0.5)
-
-
-def _by_region(sheet: Sheet, wiring: Wiring) -> None:
-    edges, pairs = wiring.by_region
-    kept = np.sort(np.argsort(-pairs.sum(0), kind="stable")[:MOST_REGIONS])
-    edges, pairs = edges[np.ix_(kept, kept)], pairs[np.ix_(kept, kept)]
-    share = 100 * edges / np.where(pairs, pairs, np.nan)
-    top = float(np.nan_to_num(share).max()) or 1.0
-    colours = colormaps["Purples"].with_extremes(under="white", bad=UNTESTED)
-    side = min(3.7, 1.0 + 0.45 * len(kept))
-    axes = sheet.panel(6.5, 0.6, side, side)
-    axes.imshow(share, colours, clim=(1e-9, top))
-    names = [shorten(wiring.regions[place], 10) for place in kept]
-    axes.set_xticks(range(len(kept)), names, rotation=90, size=7.5)
-    axes.set_yticks(range(len(kept)), names, size=7.5)
-    axes.spines[:].set(visible=True, color=FAINT)
-    name_axes(axes, "Target region", "Source region", 0.8)
-    axes.xaxis.set_label_coords(0.5, -(0.2 + 0.06 * max(map(len, names))) / side)
-    for row, column in np.argwhere(edges) if len(kept) <= MOST_NUMBERED else []:
-        colour = "white" if share[row, column] > 0.6 * top else INK
-        count = edges[row, column]
-        text = str(count) if count < 1000 else f"{count / 1000:.{int(count < 9950)}f}k"
-        axes.text(column, row, text, ha="center", va="center", size=7, color=colour)
-    sheet.key(6.0 + side / 2, 0.2, colours, (0, top), "Edges, % of tested pairs")
