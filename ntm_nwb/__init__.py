@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ntm_nwb import simulate as simulate
     from ntm_nwb.errors import NtmError as NtmError
+    from ntm_nwb.pipeline.run import run as run
     from ntm_nwb.plugin.bases import Connectivity as Connectivity
     from ntm_nwb.plugin.bases import Reducer as Reducer
     from ntm_nwb.plugin.bases import TopicModel as TopicModel
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "errors": ["NtmError"],
+    "pipeline.run": ["run"],
     "plugin.bases": ["Connectivity", "Reducer", "TopicModel", "WordEncoder"],
     "plugin.corpus": ["Corpus"],
     "plugin.hooks": ["hookimpl"],

@@ -27,6 +27,7 @@ METAVARS = {
     "sync": "FILE",
     "truth": "FILE",
     "mask": "FILE",
+    "memory": "SIZE",
     "tr": "SECONDS",
     "detrend": "ORDER|off",
     "vectors": "PATH",

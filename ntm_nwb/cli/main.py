@@ -13,6 +13,7 @@ COMMANDS = {
     "topics": "Find the units that work together, and what they code for.",
     "connectivity": "Find putative connections between units.",
     "reduce": "Find the few variables that explain a population, and decode labels.",
+    "run": "Run several analyses over files, folders or a whole dandiset.",
     "export": "Write the edges or the source maps of a result file for other tools.",
     "transform": "Apply stored topics or a stored model to other windows or another source.",
     "report": "Write the HTML report of a result file.",

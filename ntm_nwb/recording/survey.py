@@ -45,6 +45,7 @@ class Spikes:
     """All spikes of a source, read in blocks of units on first use.
 
     With ``sort``, times that run backwards are no restart. ``judge`` gives the survey's fault.
+    ``total`` is their number, where the source tells it without reading them.
     """
 
     def __init__(
@@ -54,14 +55,15 @@ class Spikes:
         invalid: np.ndarray = intervals.NO_TIME,
         sort: bool = False,
         judge: Callable[[Survey], str] | None = None,
+        total: int = 0,
     ) -> None:
         self.read, self.units, self.invalid = read, units, intervals.union(invalid)
-        self.sort, self.judge = sort, judge
+        self.sort, self.judge, self.total = sort, judge, total
 
     def only(self, rows: np.ndarray) -> "Spikes":
         """The spikes of these rows, with all other units left unread and silent."""
         read = partial(_read_some, self.read, frozenset(rows.tolist()))
-        return Spikes(read, self.units, self.invalid, self.sort, self.judge)
+        return Spikes(read, self.units, self.invalid, self.sort, self.judge, self.total)
 
     @cached_property
     def loaded(self) -> tuple[list[Delayed], Survey]:

@@ -66,6 +66,13 @@ def cluster(address: str | None) -> Iterator[None]:
         yield
 
 
+def scheduler_address(address: str | None) -> str | None:
+    """Where another process finds the scheduler that this one would use; None for threads."""
+    with cluster(address):
+        client = getattr(dask.base.get_scheduler(), "__self__", None)
+        return getattr(getattr(client, "scheduler", None), "address", None)
+
+
 def shared(value: object) -> Delayed:
     """One graph node for a value that many tasks read, so dask neither hashes nor copies it."""
     return dask.delayed(value, traverse=False, pure=False)

@@ -24,6 +24,16 @@ def render(results: Mapping[str, xr.Dataset]) -> str:
     sources = dict.fromkeys(Provenance.of(result).source.name for result in results.values())
     anchors = {name: f"r{place}-top" for place, name in enumerate(results, 1)}
     cited = (citation for one in chapters.values() for citation in one.citations)
+    return fill(
+        "page.html",
+        title=joined((shorten(name, 70) for name in sources if name), 3) or "Results",
+        opening=comparison(results, anchors),
+        chapters=chapters,
+        references=dict.fromkeys(cited),
+    )
+
+
+def fill(template: str, **values: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ntm_nwb.report"),
         autoescape=True,
@@ -40,13 +50,7 @@ def render(results: Mapping[str, xr.Dataset]) -> str:
     )
     environment.tests["tag"] = lambda cell: isinstance(cell, Tag)
     with styled():
-        page = environment.get_template("page.html").render(
-            title=joined((shorten(name, 70) for name in sources if name), 3) or "Results",
-            opening=comparison(results, anchors),
-            chapters=chapters,
-            references=dict.fromkeys(cited),
-            version=version("ntm_nwb"),
-        )
+        page = environment.get_template(template).render(version=version("ntm_nwb"), **values)
     return page.encode(errors="replace").decode()  # a file's name need not be valid Unicode
 
 

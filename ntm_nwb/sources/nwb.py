@@ -64,6 +64,7 @@ def open_nwb(source: Any, opening: Opening) -> Recording:
         else:
             units = Table.of("units", {"id": np.empty(0, np.int64)})
         session = _session(file)
+        total = len(groups[key].get("spike_times", ())) if key else 0
     spikes = Spikes(
         partial(read_units, root.at(key) if key else root, nwb_clocks.per_second(opening)),
         units.rows,
@@ -77,6 +78,7 @@ def open_nwb(source: Any, opening: Opening) -> Recording:
             opening.spike_unit,
             opening.sort_spikes,
         ),
+        total=total,
     )
     return Recording(
         root.name,

@@ -55,7 +55,11 @@ def join_probes(
     return Recording(
         name,
         table,
-        Spikes(partial(slice_trains, trains, observed if stated else None), len(trains)),
+        Spikes(
+            partial(slice_trains, trains, observed if stated else None),
+            len(trains),
+            total=sum(map(len, trains)),
+        ),
         source={
             "name": name,
             "identifier": _digest([sorting.fingerprint for sorting in sortings.values()]),

@@ -59,7 +59,7 @@ def check_target(
 
 
 def plan(path: Path, name: str, overwrite: bool, session: Session) -> Plan:
-    _check_name(name)
+    check_name(name)
     if not path.exists():
         return Plan([], 0, session)
     with layout.opened(path, f"It is left as it is. {ELSEWHERE}") as file:
@@ -74,7 +74,7 @@ def plan(path: Path, name: str, overwrite: bool, session: Session) -> Plan:
 
 
 def plan_into(given: AnyPath, name: str, overwrite: bool, result: xr.Dataset | None = None) -> Plan:
-    _check_name(name)
+    check_name(name)
     source.check_file(given)
     path = Path(given).expanduser()
     with layout.opened(path, "It is left as it is.") as file:
@@ -83,7 +83,7 @@ def plan_into(given: AnyPath, name: str, overwrite: bool, result: xr.Dataset | N
         return Plan([], _position(file, path, name, overwrite), Session(), table)
 
 
-def _check_name(name: str) -> None:
+def check_name(name: object) -> None:
     if not is_name(name):
         raise NtmError(
             f"{name!r} cannot name a result. Give a --name without slashes, colons, a leading "

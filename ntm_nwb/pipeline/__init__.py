@@ -1,0 +1,1 @@
+"""Many analyses over many sources; start reading at ``run.py``."""

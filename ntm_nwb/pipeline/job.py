@@ -1,0 +1,103 @@
+"""The work on one recording. It runs in a process of its own, whose death stops no other."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Thread
+from typing import Any
+
+import dask
+import psutil
+
+from ntm_nwb import report, sources, store
+from ntm_nwb.errors import NtmError
+from ntm_nwb.pipeline import ledger
+from ntm_nwb.pipeline.analyses import VERBS, Analysis
+from ntm_nwb.pipeline.inputs import Input
+from ntm_nwb.recording.recording import Recording
+from ntm_nwb.sources.opening import Opening
+
+BYTES = {"process": 600e6, "spike": 16, "pair": 60, "sample": 12}
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Input
+    path: Path
+    analyses: list[Analysis]  # those that are not finished
+    scheduler: str | None = None
+
+    def memory(self) -> int:
+        """About how many bytes it will need, from what opening the source tells."""
+        needs = [0.0]
+        for analysis in self.analyses:
+            try:
+                recording = self._open(analysis, {})
+            except Exception:  # ``work`` will meet it again, and report it
+                continue
+            units = recording.unit_table.rows
+            samples = (one.samples * one.table.rows for one in recording.signals.values())
+            needs.append(
+                # On a cluster the spikes are the workers'.
+                BYTES["spike"] * recording.spikes.total * (self.scheduler is None)
+                + BYTES["pair"] * units**2 * (analysis.verb == "connectivity")
+                + BYTES["sample"]
+                * max(samples, default=0)
+                * (analysis.verb == "reduce" and not units)
+            )
+        return int(BYTES["process"] + max(needs))
+
+    def work(self, threads: int) -> dict[str, str]:
+        """Run, save and report. Gives a message for each analysis that failed."""
+        failures, opened = {}, {}  # type: dict[str, str], dict[str, Recording]
+        with dask.config.set(num_workers=threads):
+            for analysis in self.analyses:
+                try:
+                    self._analyse(analysis, self._open(analysis, opened))
+                except Exception as error:  # a stranger's file or plugin can raise anything
+                    failures[analysis.name] = explain(error)
+        if self.path.exists():
+            report.write_file_report(self.path, self.path.with_suffix(".html"))
+            ledger.write_entry(self.path)
+        return failures
+
+    def _open(self, analysis: Analysis, opened: dict[str, Recording]) -> Recording:
+        """Analyses that open the source alike share one reading of its spikes."""
+        how = {key: value for key, value in analysis.options.items() if key in Opening.model_fields}
+        if (key := repr(sorted(how.items()))) not in opened:
+            opened.clear()
+            opened[key] = sources.open(self.source.source, **how)
+        return opened[key]
+
+    def _analyse(self, analysis: Analysis, recording: Recording) -> None:
+        held = ledger.read_entry(self.path).results
+        if analysis.name in held and not held[analysis.name]["mark"]:
+            raise NtmError(
+                f'{self.path.name} has a result "{analysis.name}" that no pipeline made.\n'
+                "Give the analysis another name."
+            )
+        options: dict[str, Any] = {
+            key: value for key, value in analysis.options.items() if key not in Opening.model_fields
+        }
+        result = VERBS[analysis.verb].analyse(recording, scheduler=self.scheduler, **options)
+        result.attrs[ledger.MARK] = json.dumps(ledger.mark(self.source, analysis.fingerprint))
+        # Results of a source that has since changed may be of another session.
+        states = {one["mark"].get("signature") for one in held.values()}
+        if held and not states & {None, self.source.signature}:
+            self.path.unlink()
+        store.save(result, self.path, analysis.name, overwrite=True)
+
+
+def explain(error: BaseException) -> str:
+    return str(error) if isinstance(error, NtmError) else f"{type(error).__name__}: {error}"
+
+
+def die_with(parent: int) -> None:
+    """A run that is killed must leave no process that still writes into its folder."""
+
+    def watch() -> None:
+        psutil.Process(parent).wait()
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
