@@ -86,7 +86,7 @@ class Request:
             | {"where": list(recording.where), "windows": windows.table and windows.table.name},
             "source": {**recording.source, "units": recording.unit_table.rows},
             "time_scales": {"window": windows.width, "baseline": windows.baseline},
-            "notes": self.notes,
+            "notes": list(dict.fromkeys(self.notes)),
             **more,
         }
         return {

@@ -15,6 +15,7 @@ from ntm_nwb.recording.axes import AXES, conditions_on
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tasks import cluster
 from ntm_nwb.sources.arrays import is_array
+from ntm_nwb.sources.nifti_fitted import as_fitted
 from ntm_nwb.workflows.reduce import signal_defaults
 from ntm_nwb.workflows.request import Labelling, make_request, open_source
 from ntm_nwb.workflows.transform_latents import apply_model
@@ -45,6 +46,9 @@ def transform(result: xr.Dataset | str | PathLike[str], source: Any, **options: 
         options["bin"] = width
     if not topics:
         recording = with_axis(recording, stored["axis"])[0]
+        if "grid" in result.attrs:
+            grid, orders = json.loads(result.attrs["grid"]), stored["source"].get("detrend")
+            recording = as_fitted(recording, grid, result["voxel"].values, orders)
         options = signal_defaults(recording, options)
     settings = Labelling.parse(options)
     if settings.where:
