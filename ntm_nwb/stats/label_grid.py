@@ -110,7 +110,7 @@ class LabelGrid:
         return np.sum([axis.scores(marginal, labels[axis.name]) for axis, marginal in pairs], 0)
 
     def tuned(self, log_likelihood: np.ndarray, labels: xr.Dataset) -> "LabelGrid":
-        """With the ``temper`` that decodes best, from evidence that was not fitted on ``labels``."""
+        """With the ``temper`` that decodes best, from evidence not fitted on ``labels``."""
         grids = [replace(self, temper=temper) for temper in TEMPERS]
         return max(grids, key=lambda grid: grid.scores(log_likelihood, labels).sum())
 

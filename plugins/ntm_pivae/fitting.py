@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import xarray as xr
 
+from ntm_pivae.decoding import fit_readout
+from ntm_pivae.encoding import encode
 from ntm_pivae.inputs import thinned
 from ntm_pivae.isomap import dimension_scores
 from ntm_pivae.problem import Problem, first_weights
-from ntm_pivae.readout import encode, fit_readout
 from ntm_pivae.training import Course
 from ntm_pivae.warp import fit_warp
 
@@ -63,7 +64,8 @@ def fit_model(
 
     arrays = {name: values for name, values in weights.items() if name.startswith("encoder")}
     rows = thinned(problem.rows, 8000 // max(model.components, 2))
-    z, design = encode(weights, inputs, activity, rows)[0], problem.design(rows)
+    seen = inputs(activity, rows)
+    z, design = encode(weights, seen)[0], problem.design(rows)
     values = _label_values(problem)
     identified = values > 2 * model.components
     roomy = len(rows) >= max(500, 5 * design.shape[1]) and model.components <= MOST_WARPED
@@ -73,7 +75,7 @@ def fit_model(
         arrays |= {f"warp_{name}": part for name, part in warp._asdict().items()}
     arrays |= {
         "latent_center": z.mean(0),
-        "latent_map": _arrangement(z, data.inputs[np.searchsorted(problem.rows, rows)]),
+        "latent_map": _arrangement(z, seen[:, -1]),
     }
     parts = [inputs.to_dataset()]
     if not model.paper:

@@ -55,14 +55,14 @@ class PiVAE(ntm.Reducer):
         return fit_model(self, activity, labels, self._check(activity), rng)
 
     def transform(self, state: xr.Dataset, activity: xr.DataArray) -> np.ndarray:
-        from ntm_pivae.readout import latents
+        from ntm_pivae.encoding import latents
 
         if state["poisson"]:
             _refuse_negative(activity)
         return latents(state, activity)
 
     def decode(self, state: xr.Dataset, activity: xr.DataArray) -> xr.Dataset | None:
-        from ntm_pivae.readout import decode
+        from ntm_pivae.decoding import decode
 
         return decode(state, activity) if "head0" in state else None
 
@@ -99,6 +99,6 @@ class PiVAE(ntm.Reducer):
 def _refuse_negative(activity: xr.DataArray) -> None:
     if (lowest := activity.values.min()) < 0:
         raise ntm.NtmError(
-            f"a Poisson model cannot explain negative values, and the activity reaches {lowest:g}.\n"
+            f"a Poisson model cannot explain negative values, such as {lowest:g}.\n"
             "Give it counts, or fit with --pivae-noise gaussian."
         )

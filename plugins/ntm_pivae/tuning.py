@@ -1,6 +1,4 @@
-"""Evidence from tuning curves, which need far fewer trials than a network."""
-
-from itertools import product
+"""Evidence that is linear in the activity, and so needs far fewer trials than a network."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -9,6 +7,7 @@ import ntm_nwb as ntm
 
 LENGTHS = (0.01, 0.02, 0.04, 0.08, 0.2)  # of smoothing, as a share of a label's range
 PULLS = (0.003, 0.03, 0.3, 3)  # towards a unit's mean, in windows of an average cell
+SHRINK = 0.3  # of the noise covariance, towards independent inputs
 
 
 def fit_tuning(
@@ -50,6 +49,19 @@ def fit_tuning(
         np.c_[slope / variance, -(offset / variance).sum(1)].T
         for slope, offset in zip(slopes, offsets, strict=True)
     ]
+
+
+def fit_discriminant(points: np.ndarray, cell: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Likewise (input + 1, cell), for Gaussian noise that the inputs share."""
+    design = basis[cell].astype(float)
+    center = points.sum(0) / max(len(points), 1)
+    ridge = design.T @ design + np.eye(design.shape[1])
+    mean = center + basis @ np.linalg.solve(ridge, design.T @ (points - center))
+    residual = points - mean[cell]
+    noise = (1 - SHRINK) * residual.T @ residual / max(len(points), 1)
+    noise += (SHRINK * noise.diagonal().mean() + 1e-4) * np.eye(len(noise))
+    slope = np.linalg.solve(noise, mean.T)
+    return np.r_[slope, -(mean.T * slope).sum(0, keepdims=True) / 2]
 
 
 def _natural(mean: np.ndarray, poisson: bool) -> tuple[np.ndarray, np.ndarray]:
