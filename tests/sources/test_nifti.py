@@ -218,6 +218,17 @@ def test_other_analyses_say_what_to_use(verb):
         getattr(ntm, verb)(image())
 
 
+def test_a_stored_model_brings_its_voxels_and_its_detrending():
+    values = noise((4, 3, 2, 40)) + 50
+    result = ntm.reduce(image(values), components=2, detrend="off", mask=noise((4, 3, 2)) > 0)
+    again = ntm.transform(result, image(values))
+    np.testing.assert_allclose(again["latent"], result["latent"], atol=1e-3)
+    values[np.unravel_index(int(result["voxel"][0]), (4, 3, 2))] = np.nan
+    assert np.isfinite(ntm.transform(result, image(values))["latent"]).all()
+    with pytest.raises(ntm.NtmError, match="different grids"):
+        ntm.transform(result, image(values, SHIFTED))
+
+
 def test_the_haxby_runs(data):
     recording = ntm.open(sorted((data / "fmri").glob("*.nii.gz")))
     assert values_of(recording).shape == (12 * 121, 530)
