@@ -22,7 +22,7 @@ def draw(wiring: Wiring) -> Sheet:
         axes.locator_params(integer=True)
         name_axes(axes, title, f"{capital(wiring.noun)}s")
     units = shorten(wiring.variables.units("weight"), 24)
-    weight = "Weight" + when(units, f" ({units})")
+    weight = "Weight" + when(units not in ("", "1"), f" ({units})")
     for square, scale, title in ((wiring.weight, 1, weight), (wiring.delay, 1000, "Delay (ms)")):
         values = scale * wiring.of_edges(square).astype(float)
         if np.isfinite(values).any():

@@ -40,12 +40,12 @@ class Evidence:
     def caption(self) -> str:
         wiring, spike = self.wiring, self.wiring.spike
         return (
-            f"The target's {spike}s at each lag after a {spike} of the source."
+            f"The target's {spike}s at each lag after the source's."
             + when(wiring.has("evidence_baseline"), " Dashed: what is expected without the edge.")
             + when(wiring.has("evidence_fitted"), " Solid: what is expected with it.")
             + (
-                " An edge shows as a brief peak or dip just after zero. A peak that is centred on "
-                "zero suggests shared input."
+                " An edge shows as a brief peak or dip just after zero."
+                + when(self.lag[0] < 0, " A peak that is centred on zero suggests shared input.")
                 if len(wiring.sign)
                 else " None of these pairs is an edge; they came closest."
             )
