@@ -8,6 +8,7 @@ import ntm_nwb as ntm
 from ntm_tlsa import weights, words
 from ntm_tlsa.contiguity import contiguity
 from ntm_tlsa.dimension import choose_count
+from ntm_tlsa.field import Field
 from ntm_tlsa.point import point_fit
 from ntm_tlsa.reading import decode_words
 from ntm_tlsa.space import Space, condensed
@@ -101,7 +102,7 @@ def describe(
 def _intervals(state: xr.Dataset, activity: xr.DataArray, rng: np.random.Generator) -> xr.Dataset:
     """They are stretched to hold the point estimate, where the posterior has moved off it."""
     space, center, width = Space.of(activity), state["center"].values, state["width"].values
-    field = condensed(space.points, space.standardised(activity)[0], rng)
+    field = Field(space.points, space.standardised(activity)[0])
     mean, covariance = posterior(field, field.solve(space.inside(center, width)), rng)
     middle, usual = space.outside(mean)
     reach = ndtri((1 + INTERVAL) / 2)

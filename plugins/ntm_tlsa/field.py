@@ -110,7 +110,7 @@ class Field:
 
     def pulls(self, fit: Fit) -> np.ndarray:
         """The product (source, parameter, image) of each map's derivatives with each residual."""
-        pull = np.zeros((*fit.sources.shape, self.values.shape[1]))
+        pull = np.zeros((*fit.sources.shape, self.values.shape[1]), np.float32)
         for near, maps, left in self.residuals(fit.sources, fit.weights, slopes=True):
             seen = maps[:, 1:].reshape(-1, len(left)) @ left
             pull[near] += seen.reshape(len(near), *pull.shape[1:])

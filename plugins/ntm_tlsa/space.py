@@ -71,9 +71,7 @@ class Space:
         images -= images.mean(0, dtype=float).astype(np.float32)
         peak = float(max(images.max(), -images.min()))
         images /= peak  # first, so that no square overflows or vanishes
-        spread = float(
-            np.sqrt(np.einsum("tp,tp->t", images, images).sum(dtype=float) / images.size)
-        )
+        spread = (_squares(images) / images.size) ** 0.5
         images /= spread
         return images, peak * spread
 
@@ -87,8 +85,11 @@ def condensed(points: np.ndarray, images: np.ndarray, rng: np.random.Generator) 
     basis = rng.standard_normal((len(images), MOST_IMAGES), np.float32)
     basis = np.linalg.qr(images @ (images.T @ basis))[0]
     kept = basis.T @ images
-    lost = images.size - np.einsum("tp,tp->t", kept, kept).sum(dtype=float)
-    return Field(points, kept, len(images), max(lost, 0.0))
+    return Field(points, kept, len(images), max(_squares(images) - _squares(kept), 0.0))
+
+
+def _squares(images: np.ndarray) -> float:
+    return float(np.einsum("tp,tp->t", images, images).sum(dtype=float))
 
 
 def _axes(activity: xr.DataArray) -> list[str]:

@@ -6,6 +6,7 @@ from scipy import linalg
 from ntm_tlsa.field import Field, Fit, natural_size
 
 STEPS = 10
+BLOCKS = 60  # of consecutive images, taken as independent of each other
 IMAGES = 96  # in a batch
 POINTS, POINTS_A_SOURCE = 12_000, 40  # in a batch, whichever is more
 
@@ -47,15 +48,17 @@ def _batch(field: Field, sources: int, rng: np.random.Generator) -> tuple[Field,
     """A random part of the field, and how many times as large the whole is."""
     points, images = field.values.shape
     rows = np.sort(rng.permutation(points)[: max(POINTS, POINTS_A_SOURCE * sources)])
-    values = field.values[rows].take(rng.permutation(images)[:IMAGES], 1)
+    values = field.values[np.ix_(rows, rng.permutation(images)[:IMAGES])]
     return Field(field.points[rows], values.T.copy()), field.values.size / values.size
 
 
 def _scatter(field: Field, fit: Fit, root: np.ndarray) -> np.ndarray:
     """The variance of each parameter that follows from how much the images disagree on it.
 
-    It exceeds the model's where noise is uneven or shared by neighbours, as in smoothed images.
+    It exceeds the model's where noise is uneven, or shared by neighbours in space or time.
     """
-    pull = field.pulls(fit) * fit.weights[:, None] / fit.noise
+    pull = field.pulls(fit)
+    pull *= fit.weights[:, None] / fit.noise
+    pull = np.add.reduceat(pull, np.arange(0, field.count, max(field.count // BLOCKS, 1)), axis=2)
     shift = linalg.cho_solve((root, False), pull.reshape(fit.sources.size, -1))
     return (shift**2).sum(1).reshape(fit.sources.shape)
