@@ -1,0 +1,1 @@
+"""For plugin authors: a package to start from, checks of the contract, and scores."""
