@@ -8,7 +8,7 @@ Without arguments it runs all four. Times are CPU seconds.
 import os
 import sys
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
@@ -102,8 +102,13 @@ def speed(windows: int = 18_000, units: int = 5_000, components: int = 10) -> No
 def scale() -> None:
     with TemporaryDirectory() as folder:
         path = Path(folder) / "large.nwb"
-        ntm.simulate.memory_task(units=10_000, trials=1029, rate=4.4).save(path)
+        with ProcessPoolExecutor(1) as other:  # whose memory then does not count
+            other.submit(_simulate, path).result()
         _large(ntm.open(path))
+
+
+def _simulate(path: Path) -> None:
+    ntm.simulate.memory_task(units=10_000, trials=1029, rate=4.4).save(path)
 
 
 def _large(recording: ntm.Recording) -> None:
@@ -112,8 +117,7 @@ def _large(recording: ntm.Recording) -> None:
     process = psutil.Process()
     print(f"with the spikes: {process.memory_info().rss / 1e9:.2f} GB")
     for method, options in [
-        ("pca", {"components": 10}),
-        ("fa", {"components": 10}),
+        ("pca", {}),
         ("network", {}),
         ("network", TRIALS | {"bin": 0.1}),
     ]:

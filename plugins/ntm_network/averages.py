@@ -20,7 +20,7 @@ class Averages:
     @property
     def seen(self) -> np.ndarray:
         """(condition, step): True up to each condition's end."""
-        return self.trials.any(0)
+        return self.trials.sum(0) > 0
 
     @cached_property
     def total(self) -> np.ndarray:

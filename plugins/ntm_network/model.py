@@ -134,8 +134,8 @@ def _fitted(
 def _doubts(rank: int, supported: int) -> list[str]:
     if not supported:
         return [
-            "No dimension of the averages recurs in held-out data. This network is fitted to "
-            "noise: its weights and time constants mean nothing."
+            "Held-out data confirm no dimension of the averages. Take this network as fitted to "
+            "noise, and read nothing into its weights and time constants."
         ]
     if supported < rank:
         return [f"Held-out data support only {supported} of the network's {rank} dimensions."]
