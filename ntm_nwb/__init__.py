@@ -6,6 +6,8 @@ Names are imported on first use, so that ``ntm --help`` loads no numerical libra
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ntm_nwb.caches import settle_caches
+
 if TYPE_CHECKING:
     from ntm_nwb import simulate as simulate
     from ntm_nwb.errors import NtmError as NtmError
@@ -48,6 +50,8 @@ if TYPE_CHECKING:
     from ntm_nwb.workflows.transform import transform as transform
     from ntm_nwb.workflows.word_vectors import word_vectors as word_vectors
     from ntm_nwb.workflows.words import words as words
+
+settle_caches()  # before any library that needs them is imported
 
 _HOMES = {
     "errors": ["NtmError"],
