@@ -59,56 +59,58 @@ def _apply(precision: np.ndarray, swept: np.ndarray, y: np.ndarray) -> np.ndarra
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _loss(counts: np.ndarray, root: np.ndarray, pull: np.ndarray) -> float:
+def _loss(counts: np.ndarray, mean: np.ndarray, root: np.ndarray, pull: np.ndarray) -> float:
     """Twice the negative log of likelihood and prior."""
     total = 0.0
     for lag in range(len(counts)):
         level = max(root[lag], FLOOR)
-        total += root[lag] ** 2 / 2 + pull[lag] * root[lag]
+        total += root[lag] ** 2 / 2 + pull[lag] * (root[lag] - mean[lag])
         if counts[lag]:
             total -= 4 * counts[lag] * (np.log(level) + (root[lag] - level) / FLOOR)
     return total
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _fit(counts: np.ndarray, precision: np.ndarray, swept: np.ndarray) -> tuple:
-    """Fisher scoring, whose weights are all 1 for a root link: the loss, root and response."""
+def _fit(counts: np.ndarray, mean: np.ndarray, precision: np.ndarray, swept: np.ndarray) -> tuple:
+    """Fisher scoring, whose weights are all 1 for a root link: the loss, root, pull, response."""
     response = 2 * np.sqrt(counts + 0.25)
-    pull = _apply(precision, swept, response)
+    pull = _apply(precision, swept, response - mean)
     root = response - pull
-    loss = _loss(counts, root, pull)
+    loss = _loss(counts, mean, root, pull)
     for _ in range(30):
         level = np.maximum(root, FLOOR)
         response = root / 2 + 2 * counts / level
-        next_pull = _apply(precision, swept, response)
+        next_pull = _apply(precision, swept, response - mean)
         next_root = response - next_pull
-        next_loss = _loss(counts, next_root, next_pull)
+        next_loss = _loss(counts, mean, next_root, next_pull)
         for _ in range(10):
             if next_loss <= loss + 1e-6:
                 break
             next_root, next_pull = (root + next_root) / 2, (pull + next_pull) / 2
-            next_loss = _loss(counts, next_root, next_pull)
+            next_loss = _loss(counts, mean, next_root, next_pull)
         gain = loss - next_loss
         loss, root, pull = next_loss, next_root, next_pull
         if gain < 0.01:
             break
-    return loss, root, response
+    return loss, root, pull, response
 
 
 @njit(cache=True, nogil=True)
-def refit(counts: np.ndarray, precision: np.ndarray, columns: np.ndarray) -> tuple:
+def refit(
+    counts: np.ndarray, mean: np.ndarray, precision: np.ndarray, columns: np.ndarray
+) -> tuple:
     """Fit counts without the last of ``columns`` and with it; each has a coefficient of SD 1.
 
-    Returns the likelihood ratio statistic, the expected counts without that column's part and
-    with it, and the weights of the counts in the test.
+    Returns the likelihood ratio statistic; the fit and that column's part of it, as twice the
+    root of a count; the pull of the counts on the fit; and their weights in the test.
     """
     swept = np.zeros(columns.shape)
     for column in range(len(columns)):
         own = _apply(precision, swept[:column], columns[column])
         norm = np.sqrt(1 + (own * columns[column]).sum())
         swept[column] = own / norm
-    without, null, _ = _fit(counts, precision, swept[:-1])
-    loss, root, response = _fit(counts, precision, swept)
-    base = np.maximum(root - (swept[-1] * response).sum() / norm * columns[-1], 0.0)
+    without, null, _, _ = _fit(counts, mean, precision, swept[:-1])
+    loss, root, pull, response = _fit(counts, mean, precision, swept)
+    effect = (swept[-1] * (response - mean)).sum() / norm * columns[-1]
     weights = swept[-1] / np.maximum(null, null.mean() / 4 + FLOOR)
-    return max(without - loss, 0.0), base**2 / 4, np.maximum(root, 0.0) ** 2 / 4, weights
+    return max(without - loss, 0.0), root, effect, pull, weights

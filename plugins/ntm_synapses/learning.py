@@ -2,7 +2,18 @@
 
 import numpy as np
 
-from ntm_synapses.mixture import CLEAR, LEVELS, SHIFTS, Mixture, Weighing, stabilise
+from ntm_synapses.mixture import (
+    CLEAR,
+    LEVELS,
+    MISFITS,
+    ODDITIES,
+    SHIFTS,
+    Beliefs,
+    Mixture,
+    Weighing,
+    pick,
+    stabilise,
+)
 from ntm_synapses.shapes import Templates, shared_input
 from ntm_synapses.spikes import Spikes
 
@@ -11,7 +22,10 @@ FEWEST_COUNTS = 20  # a correlogram with fewer teaches nothing
 ROUNDS = 6
 TEMPLATE_TRUST = 8.0  # synapses that the templates' first prior is worth
 DELAY_BLUR = 0.001  # seconds
-ODDITY_PRIOR = np.array([0.91, 0.03, 0.03, 0.03])
+SIZE = 0.3  # the odds that not knowing its size costs a bump
+STRAY_BUMPS = 0.02  # share of pairs with a far bump that chance and chains of synapses explain
+NEAR_BUMPS = 10  # bumps of any lag for each far one
+ODDITY_PRIOR = np.array([0.87, 0.03, 0.03, 0.03, 0.02, 0.02])
 # The level, in rungs above or below the pair's mean count, is what pairs have in common.
 RUNGS = np.arange(-SHIFTS, len(LEVELS)) + np.arange(SHIFTS)[:, None]
 LEVEL_OF = np.eye(len(LEVELS))[RUNGS.clip(0, len(LEVELS) - 1)]  # (shift, rung, level)
@@ -26,18 +40,18 @@ def learn(spikes: Spikes, max_delay: float, min_spikes: int, seed: int) -> Mixtu
     shares /= shares.sum()
     rungs, oddity = np.full(RUNGS.shape[1], 1 / RUNGS.shape[1]), ODDITY_PRIOR
     template_prior = np.array([templates.prior, templates.prior]) / 2
+    mean, bumps = np.zeros(len(exposure)), 0.0
     for done in range(ROUNDS + 1):
         covariance = np.tensordot(shares, kinds, 1)
-        mixture = Mixture(
-            spikes.lag, exposure, templates, covariance, rungs @ LEVEL_OF, oddity, template_prior
-        )
+        beliefs = Beliefs(mean, covariance, rungs @ LEVEL_OF, oddity, template_prior, bumps)
+        mixture = Mixture(spikes.lag, exposure, templates, beliefs)
         if done == ROUNDS or not len(y):
             break
         found = mixture.weigh(y, shift)
         rungs, oddity, posterior = _priors(found.likelihood, shift, rungs, oddity)
-        rest = y - _synapses(mixture, found) if done else y
-        shares = _shares(mixture, kinds, shares, rest, posterior.sum(2))
-        template_prior = _template_prior(templates, found)
+        rest = y - _synapses(mixture, found, y) if done else y
+        mean, shares = _baseline(mixture, kinds, shares, rest, posterior.sum(2))
+        template_prior, bumps = _template_prior(templates, found), _bumps(mixture, found, shift)
     return mixture
 
 
@@ -69,32 +83,58 @@ def _priors(
     return rungs, oddity, posterior / posterior.sum((1, 2), keepdims=True)
 
 
-def _synapses(mixture: Mixture, found: Weighing) -> np.ndarray:
+def _synapses(mixture: Mixture, found: Weighing, y: np.ndarray) -> np.ndarray:
     """What the clear synapses add to each correlogram."""
-    place = found.template + [[0], [len(mixture.templates.prior)]]
-    height = (found.evidence > CLEAR) * found.z / mixture.norm[found.baseline, place]
-    return (height[..., None] * mixture.shapes[place]).sum(0)
+    place = found.template + np.array([[0], [len(mixture.templates.prior)]])
+    clear = found.evidence > CLEAR
+    height = clear * pick(found.z, found.template) / mixture.norm[found.baseline, place]
+    added = (height[..., None] * mixture.shapes[place]).sum(0)
+    for way, pair in np.argwhere(clear & (found.baseline % ODDITIES == np.c_[list(MISFITS)])):
+        kind = found.baseline[way, pair]
+        left = mixture.precision[kind] @ (y[pair] - added[pair] - mixture.means[kind])
+        added[pair] += mixture.odd[MISFITS[way]] @ left
+    return added
 
 
-def _shares(
+def _baseline(
     mixture: Mixture, kinds: np.ndarray, shares: np.ndarray, y: np.ndarray, posterior: np.ndarray
-) -> np.ndarray:
-    """Each kind of shared input grows or shrinks by how much more of it is seen than expected."""
-    scatter = [(y.T * weights) @ y for weights in posterior.T]
-    noise = np.linalg.inv(mixture.precision[0]) - LEVELS[0] * np.tensordot(shares, kinds, 1)
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean baseline, and the shares of the kinds of shared input in what varies around it."""
+    pairs, heights, covariance = posterior.sum(0), np.sqrt(LEVELS), mixture.beliefs.covariance
+    precision = mixture.precision[::ODDITIES]
+    pull = np.einsum("k,kij,kj->i", heights, precision, posterior.T @ y)
+    firmness = np.tensordot(LEVELS * pairs, precision, 1) @ covariance + np.eye(len(pull))
+    mean = covariance @ np.linalg.solve(firmness, pull)
+    mean = (mean + mean[::-1]) / 2  # the order of a pair's units means nothing
+    centred = y - heights[:, None, None] * mean
+    scatter = (centred.mT * posterior.T[:, None]) @ centred
     for _ in range(5):
-        precision = np.linalg.inv(noise + LEVELS[:, None, None] * np.tensordot(shares, kinds, 1))
+        whole = mixture.noise + LEVELS[:, None, None] * np.tensordot(shares, kinds, 1)
+        precision = np.linalg.inv(whole)
         seen = np.tensordot(LEVELS, precision @ scatter @ precision, 1)
-        expected = np.tensordot(LEVELS * posterior.sum(0), precision, 1)
+        expected = np.tensordot(LEVELS * pairs, precision, 1)
         # The constant holds a kind where it is while the data say little about it.
         seen, expected = (shares * np.tensordot(kinds, one, 2) + 0.5 for one in (seen, expected))
         shares = shares * seen / expected
-    return shares / shares.sum()
+    total = shares.sum() + mean.var()
+    return mean / np.sqrt(total), shares / total
+
+
+def _bumps(mixture: Mixture, found: Weighing, shift: np.ndarray) -> float:
+    """The odds of a bump, judged from those at lags where no synapse acts."""
+    without, with_bump = (
+        np.logaddexp.reduce(likelihood + mixture.prior[shift], 1)
+        for likelihood in (found.likelihood, found.with_bump)
+    )
+    ratio, share = SIZE * np.exp((with_bump - without).clip(-50, 50)), 0.5
+    for _ in range(50):
+        share = (share * ratio / (share * ratio + 1 - share)).sum() / (len(ratio) + 10)
+    return SIZE * NEAR_BUMPS * max(share - STRAY_BUMPS, 0)
 
 
 def _template_prior(templates: Templates, found: Weighing) -> np.ndarray:
     """How common each sign, time course and delay is among the clear synapses."""
-    z = found.every_z[found.evidence > CLEAR].astype(float)
+    z = found.z[found.evidence > CLEAR].astype(float)
     ratios = np.exp((z**2 - (z**2).max(1, keepdims=True)) / 2)
     ratios = np.array([ratios * (z > 0), ratios * (z < 0)])  # (sign, synapse, template)
     alike = templates.course[:, None] == templates.course

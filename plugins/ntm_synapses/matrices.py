@@ -6,23 +6,27 @@ import numpy as np
 import xarray as xr
 
 import ntm_nwb as ntm
-from ntm_synapses.mixture import Mixture, stabilise
-from ntm_synapses.network import discount_indirect, favour_own_sign
+from ntm_synapses.calibration import deflate, p_values
+from ntm_synapses.glance import Glance
+from ntm_synapses.mixture import DOUBT, Mixture, average, excitation, stabilise
+from ntm_synapses.network import (
+    allow_for_hidden,
+    discount_indirect,
+    favour_reciprocal,
+    favour_own_sign,
+)
 from ntm_synapses.pairs import Examiner
 from ntm_synapses.spikes import Spikes
 
 PAIR = ("source", "target")
-DOUBT = 3.0  # evidence above which a pair is checked for faults of sorting
-BATCH = 128  # pairs weighed at once
+BATCH = 64  # pairs weighed at once
 
 
 @dataclass(frozen=True)
 class Tile:
     source: np.ndarray
     target: np.ndarray
-    values: (
-        np.ndarray
-    )  # evidence, extra spikes and delay, each (direction, pair); no delay: one cell
+    values: np.ndarray  # as a ``Glance`` gives them; a delay of NaN marks parts of one cell
 
 
 def tile(
@@ -31,16 +35,14 @@ def tile(
     """Glance at each source with every later target, and look closely where there may be more."""
     # The more pairs there are, the more evidence an edge needs, and the less is worth a look.
     worth = float(np.interp(np.log10(len(spikes.trains)), [1.5, 3], [1.0, 3.3]))
-    places, values, close = [], [], []
+    glance, places, values, close = Glance(mixture), [], [], []
     for source in sources:
         later = np.arange(max(source + 1, targets.start), targets.stop)
         counts = spikes.correlograms(source, vector)[-len(later) :]
-        evidence, template, height = mixture.glance(*stabilise(counts))
-        area = mixture.templates.shapes.sum(1)[template] * np.sqrt(counts.mean(1))
-        values.append([evidence, height * area, mixture.templates.delay[template]])
+        values.append(glance(counts))
         places.append([np.full(len(later), source), later])
-        close.append(counts[evidence.max(0) > worth])
-    whole = Tile(*np.hstack(places).astype(np.int32), np.concatenate(values, 2, dtype=np.float32))
+        close.append(counts[values[-1][0].max(0) > worth])
+    whole = Tile(*np.hstack(places).astype(np.int32), np.concatenate(values, 2))
     chosen, counts = np.flatnonzero(whole.values[0].max(0) > worth), np.vstack(close)
     examiner = Examiner(spikes, mixture)
     for first in range(0, len(chosen), BATCH):
@@ -53,9 +55,10 @@ def _look_closely(
     examiner: Examiner, tile: Tile, chosen: np.ndarray, counts: np.ndarray, worth: float
 ) -> None:
     found = examiner.mixture.weigh(*stabilise(counts))
-    evidence, extra, delay = tile.values
+    evidence, extra, delay, excites = tile.values
     evidence[:, chosen] = found.evidence
     delay[:, chosen] = examiner.mixture.templates.delay[found.template]
+    excites[:, chosen] = excitation(found.z, average(found.z, examiner.mixture.template_prior)[2])
     for back, row in np.argwhere(found.evidence > worth):
         pair, way = chosen[row], slice(None, None, -1 if back else 1)
         source, target = (tile.source[pair], tile.target[pair])[way]
@@ -69,18 +72,25 @@ def assemble(
     spikes: Spikes, mixture: Mixture, tiles: list[Tile], ids: np.ndarray, min_spikes: int
 ) -> xr.Dataset:
     shared = spikes.shared_counts()
-    values = np.zeros((3, *shared.shape), np.float32)
+    values = np.zeros((4, *shared.shape), np.float32)
     for one in tiles:
         values[:, one.source, one.target] = one.values[:, 0]
         values[:, one.target, one.source] = one.values[:, 1]
-    evidence, extra, delay = values
+    evidence, extra, delay, excites = values
     one_cell = np.isnan(delay)
     tested = (np.minimum(shared, shared.T) >= min_spikes) & ~one_cell
     evidence[~tested] = 0
     weight = extra / shared.clip(1)
     discount_indirect(evidence, extra, weight, delay)
-    favour_own_sign(evidence, extra, mixture.excitatory)
+    allow_for_hidden(evidence, weight)
+    favour_own_sign(evidence, extra, excites, mixture.beliefs.templates[0].sum())
+    favour_reciprocal(evidence, tested)
     notes = []
+    if deflate(evidence, tested) < 0.5:
+        notes.append(
+            "Most pairs look connected, as they do when a whole population fires in brief volleys. "
+            "Only those that stand out from the rest count as edges; treat them with caution."
+        )
     if suspects := [
         f"{ids[one]} and {ids[other]}" for one, other in np.argwhere(np.triu(one_cell))
     ]:
@@ -99,14 +109,6 @@ def assemble(
         },
         attrs={"notes": notes},
     )
-
-
-def p_values(evidence: np.ndarray) -> np.ndarray:
-    """A mean of likelihood ratios has the tail of a single one, however many it is taken over."""
-    from scipy.special import erfc
-
-    evidence = evidence.clip(0).astype(float)
-    return np.minimum(erfc(np.sqrt(evidence)) * (1 + 3 * np.exp(-evidence)), 1)
 
 
 def curves(spikes: Spikes, mixture: Mixture, source: np.ndarray, target: np.ndarray) -> xr.Dataset:

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from ntm_synapses.mixture import Mixture, Weighing
+from ntm_synapses.mixture import MISFITS, ODDITIES, Mixture, Weighing
 from ntm_synapses.sorting import duplicated, share_a_pause
 from ntm_synapses.spikes import Spikes
 
@@ -36,20 +36,33 @@ class Examiner:
         """Correct what was ``found`` for low counts, bursts and echoes of the other direction."""
         from ntm_synapses import _kernels
 
-        mixture, counts = self.mixture, counts.astype(float)
-        precision, columns = mixture.precision[found.baseline[at]], []
+        mixture, kind, template = self.mixture, found.baseline[at], found.template[at]
+        counts = counts.astype(float)
+        if (
+            at[0] and kind % ODDITIES in MISFITS
+        ):  # these counts run the other way than those weighed
+            kind += sum(MISFITS) - 2 * (kind % ODDITIES)
+
+        def refit(columns: list[np.ndarray], misfit: int) -> tuple:
+            ratio, root, effect, pull, weights = _kernels.refit(
+                counts, mixture.means[kind], mixture.precision[kind], np.array(columns)
+            )
+            if kind % ODDITIES == misfit:
+                effect += mixture.odd[misfit] @ pull
+            return ratio, *(np.maximum(one, 0) ** 2 / 4 for one in (root - effect, root)), weights
+
+        columns = []
         if found.opposite[at] >= 0:
             columns.append(WIDE * mixture.shapes[found.opposite[at], ::-1])
-            _, without, fitted, _ = _kernels.refit(counts, precision, np.array(columns))
+            _, without, fitted, _ = refit(columns, MISFITS[1])
             # The target's bursts and pauses repeat its effect on the source at other lags.
             echo = np.convolve(fitted - without, self.repeats(target), "same")
             columns.append(echo / np.sqrt(without + 0.5))
-        columns.append(WIDE * mixture.shapes[found.template[at]])
-        ratio, baseline, fitted, weights = _kernels.refit(counts, precision, np.array(columns))
+        columns.append(WIDE * mixture.shapes[template])
+        ratio, baseline, fitted, weights = refit(columns, MISFITS[0])
         trains = self.spikes.trains
         _, clumping = _kernels.lags(trains[source], trains[target], self.spikes.step, weights)
-        rough = float(found.z[at]) ** 2 + 1e-9
-        kept = min(ratio / rough, 2) / max(clumping, 1)
+        kept = min((ratio + 0.5) / (found.z[at][template] ** 2 + 0.5), 2) / max(clumping, 1)
         return Fit(float(scaled(found.evidence[at], kept)), baseline, fitted)
 
     def one_cell(self, source: int, target: int, counts: np.ndarray, fit: Fit) -> bool:
