@@ -19,12 +19,12 @@ def five_colours(
     principal components explain about 70% of the latents. ``rate`` is the median in Hz.
     """
     rng = np.random.default_rng(seed)
-    colour = rng.permutation(trials) % len(COLOURS)
     angle = 2 * np.pi * (np.arange(len(COLOURS)) + rng.uniform(-0.2, 0.2, 5)) / len(COLOURS)
     center = rng.uniform(1.5, 3, (5, 1)) * np.c_[np.cos(angle), np.sin(angle)]
     spread = rng.uniform(0.4, 1.1, (5, 2))
+    colour = rng.permutation(trials) % len(COLOURS)
     latent = rng.normal(center[colour], spread[colour])
-    return _experiment(latent, {"colour": COLOURS[colour]}, units, bend, rate, rng)
+    return _experiment(latent, {"colour": COLOURS[colour]}, units, bend, rate, seed)
 
 
 def continuous_latents(
@@ -37,7 +37,7 @@ def continuous_latents(
     wave = np.sin(phase)
     variance = np.c_[0.6 - 0.3 * np.abs(wave), 0.05 + 0.3 * np.abs(wave)]
     latent = rng.normal(np.c_[phase, 2 * wave], np.sqrt(variance))
-    return _experiment(latent, {"stimulus": stimulus}, units, bend, rate, rng)
+    return _experiment(latent, {"stimulus": stimulus}, units, bend, rate, seed)
 
 
 def _experiment(
@@ -46,12 +46,13 @@ def _experiment(
     units: int,
     bend: float,
     rate: float,
-    rng: np.random.Generator,
+    seed: int,
 ) -> Simulation:
     """Each unit's log rate is a sum of three random plane waves over the latents."""
+    rng = np.random.default_rng([seed, 1])  # the same units for any number of trials
     standard = (latent - latent.mean(0)) / latent.std(0)
     waves = (
-        np.sin(standard @ rng.normal(0, 0.9 * bend, (2, units)) + rng.uniform(0, 2 * np.pi, units))
+        np.sin(standard @ rng.normal(0, 0.95 * bend, (2, units)) + rng.uniform(0, 2 * np.pi, units))
         for _ in range(3)
     )
     expected = WIDTH * rng.lognormal(np.log(rate), 0.4, units) * np.exp(0.7 * sum(waves))
