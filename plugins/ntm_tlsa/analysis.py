@@ -25,7 +25,8 @@ def choose(
     words.vectors_of(labels, model)  # a mistake should not wait for the search
     activity = _usable(activity)
     space = Space.of(activity)
-    return choose_count(space.points, space.standardised(activity)[0], rng)
+    labelled = bool(labels) and model != "unsupervised"
+    return choose_count(space.points, space.standardised(activity)[0], labelled, rng)
 
 
 def fit(

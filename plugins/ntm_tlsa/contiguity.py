@@ -10,7 +10,7 @@ SHUFFLES = 999
 MEANINGS = {
     "contiguity": "Mean correlation of the source weights at a word's recall with those at the "
     "study of the word this many places later in its list.",
-    "contiguity_chance": "The same when the recalled words are shifted round their lists at random.",
+    "contiguity_chance": "The same when the recalls are shifted round their lists at random.",
     "contiguity_p": "p value of the fall of contiguity from lags 1 and -1 to lags of 3 to 5, "
     "against such shifts.",
     "recall_transition": "Probability that the next recall lies at this lag from the last one, "

@@ -63,7 +63,7 @@ def decode_words(state: xr.Dataset, weights: np.ndarray, windows: xr.DataArray) 
             for name, values in found.items()
         }
     )
-    likeliest = np.append(names[chance.argmax(1)].astype(object), None)
+    likeliest = np.array([*names[chance.argmax(1)].tolist(), None], object)
     decoded[state["word_label"].item()] = "window", likeliest[events.of_window]
     decoded["posterior"] = ("window", "candidate"), by_window(chance, 1 / len(names))
     return decoded.assign_coords(candidate=names.astype(str))

@@ -81,7 +81,7 @@ def condensed(points: np.ndarray, images: np.ndarray, rng: np.random.Generator) 
     if len(images) <= MOST_IMAGES:
         return Field(points, images)
     if len(points) <= MOST_IMAGES:  # nothing is lost
-        return Field(points, np.linalg.qr(images, mode="r"), len(images))
+        return Field(points, np.asarray(np.linalg.qr(images, mode="r")), len(images))
     basis = rng.standard_normal((len(images), MOST_IMAGES), np.float32)
     basis = np.linalg.qr(images @ (images.T @ basis))[0]
     kept = basis.T @ images
@@ -104,4 +104,6 @@ def _axes(activity: xr.DataArray) -> list[str]:
     if not varying or varying == ["depth"]:
         return varying
     axes = [axis for axis in known if axis != "depth"]
-    return axes + ["depth"] * (len(axes) == 1 and "depth" in varying)
+    if len(axes) == 1 and "depth" in varying:  # x lies across a probe, and y along it
+        return ["x", "depth"] if axes == ["x"] else ["depth"]
+    return axes

@@ -6,7 +6,6 @@ import xarray as xr
 
 import ntm_nwb as ntm
 from ntm_tlsa.context import Experiment, study_events
-from ntm_tlsa.encoding import regress, whitening
 from ntm_tlsa.events import Events
 
 FEWEST_EVENTS = 4

@@ -107,11 +107,14 @@ def test_baselines_scale_and_dead_or_unplaced_signals_do_not_move_the_sources():
     assert np.abs(error[fitted]).max() < 0.1
 
 
+@pytest.mark.parametrize(
+    "labels", [{}, {"label": {"parity": ["even", "odd"] * 75}, "holdout": 0.1}]
+)
 @pytest.mark.parametrize(("planted", "most"), [(0, 1), (5, 5), (26, 28)])
-def test_chooses_the_number_of_sources(planted, most):
+def test_chooses_the_number_of_sources(planted, most, labels):
     points = lattice(40, 40)
     values = array(plant(points, planted, 6, images=150)[-1], points, "xy")
-    result = ntm.reduce(values, method="tlsa", tlsa_intervals=False)
+    result = ntm.reduce(values, method="tlsa", tlsa_intervals=False, **labels)
     assert max(planted, 1) <= result.sizes["component"] <= most
     assert (result["dimension_score"].max() > 0.01) == bool(planted)
 
