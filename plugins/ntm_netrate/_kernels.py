@@ -11,16 +11,16 @@ from numba import njit
 @njit(cache=True, nogil=True, fastmath=True)
 def features(
     moments: np.ndarray, low: np.ndarray, high: np.ndarray, times: np.ndarray, units: np.ndarray,
-    first: float, width: float, shapes: np.ndarray,
-    slot: np.ndarray, count: np.ndarray, out: np.ndarray,
+    first: float, width: float, shapes: np.ndarray, column: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
-    """Add the first ``count[unit]`` shapes to ``out`` (moment, column), from ``slot[unit]`` on."""
+    """Add each spike's shapes to ``out`` (moment, column), at ``column[unit, shape]`` unless -1."""
     for row in range(len(moments)):
         for spike in range(low[row], high[row]):
-            unit = units[spike]
             lag = min(int((moments[row] - times[spike] - first) / width), len(shapes) - 1)
-            for shape in range(count[unit]):
-                out[row, slot[unit] + shape] += shapes[lag, shape]
+            for shape in range(column.shape[1]):
+                place = column[units[spike], shape]
+                if place >= 0:
+                    out[row, place] += shapes[lag, shape]
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -19,7 +19,8 @@ NEAR = 0.2  # horizons after a spike, where the hazard changes most and more con
 MOST_PARENTS = 64
 ROUNDS = 3
 ADMITTED = 1.0  # z from which a source is treated as a parent
-CLEAR = 5.0  # z from which its effect may take any mixture of the tested shapes
+CLEAR, BROAD = 5.0, 3  # from this z, its effect may be any mixture of the broad tested shapes
+FAVOUR = 1.0  # z by which another shape must beat the first to be fitted in its place
 MOST_DRAWN = 32  # sources that are scored whatever they promise, to learn the null from
 KNOTS = 7
 CROWD = 8  # sources from which their summed activity is a covariate
@@ -32,6 +33,7 @@ class Scores(NamedTuple):
     information: np.ndarray  # (pair, shape, shape)
     powers: np.ndarray  # (pair, first or third, tested shape)
     joint: np.ndarray  # (pair,): Wald z among the parents, who may stand in for each other
+    distinct: np.ndarray  # (pair,): the share of a z that is left when they do
 
     def take(self, pairs: np.ndarray | slice) -> "Scores":
         return Scores(*(part[pairs] for part in self))
@@ -62,36 +64,41 @@ def score_sources(activity: Activity, target: int, seed: int) -> Scored:
     own = _own_past(activity, target, moments)
     if tested.sum() >= CROWD:
         crowd = np.zeros((len(moments), 1), np.float32)
-        _kernels.features(*near, lags.tested, np.zeros(units, int), tested.astype(int), crowd)
+        _kernels.features(*near, lags.tested, tested[:, None] - 1, crowd)
         own = np.c_[own, np.log1p(crowd), crowd.clip(max=1)]
-    shapes, fixed = np.arange(lags.tested.shape[1]), own.shape[1]
+    fixed = own.shape[1]
     base, odds, _ = logistic(own, spiked, offset, np.zeros(fixed))
-    effects, joint = np.zeros((units, len(shapes))), np.full(units, np.inf)
-    count = np.zeros(units, int)
+    effects, joint = np.zeros((units, lags.tested.shape[1])), np.full(units, np.inf)
     for _ in range(ROUNDS):
         score, information, _ = _kernels.scores(*near, lags.tested, spiked, odds, effects, tested)
         alone = score / np.sqrt(np.einsum("sii->si", information) + 1)
-        z = np.where(count, joint, alone[:, 0])
-        wanted = np.where((z > CLEAR) & (count > 0), len(shapes), z > ADMITTED)
-        wanted[np.argsort(-z)[MOST_PARENTS:]] = 0
-        if np.array_equal(wanted, count):
-            break
-        count, used = wanted, shapes < wanted[:, None]
-        slot = fixed + np.cumsum(count) - count
-        design = np.zeros((len(moments), fixed + count.sum()), np.float32)
+        used = _admit(alone, joint)
+        column = np.where(used, fixed - 1 + used.cumsum().reshape(used.shape), -1)
+        design = np.zeros((len(moments), fixed + used.sum()), np.float32)
         design[:, :fixed] = own
-        _kernels.features(*near, lags.tested, slot, count, design)
+        _kernels.features(*near, lags.tested, column, design)
         found, odds, hessian = logistic(design, spiked, offset, np.r_[base, effects[used]])
-        base, effects = found[:fixed], np.zeros_like(effects)
-        effects[used] = found[fixed:]
-        joint = wald(found, np.linalg.inv(hessian), slot, count)
+        base, effects = found[:fixed], np.where(used, found[column], 0)
+        joint, distinct = wald(found, hessian, column)
     drawn = rng.permutation(np.flatnonzero(tested))[:MOST_DRAWN]
     ranked = np.argsort(-alone.max(1), kind="stable")
     sources = np.r_[drawn, np.setdiff1d(ranked[tested[ranked]][:MOST_PARENTS], drawn)]
     far = (moments, *activity.before(moments, lags.edges[-1]), *tail)
     every, chosen = np.c_[lags.tested, lags.smooth], np.isin(np.arange(units), sources)
-    scores = Scores(*_kernels.scores(*far, every, spiked, odds, effects, chosen), joint)
+    scores = Scores(*_kernels.scores(*far, every, spiked, odds, effects, chosen), joint, distinct)
     return Scored(tested, sources, len(drawn), scores.take(sources))
+
+
+def _admit(alone: np.ndarray, joint: np.ndarray) -> np.ndarray:
+    """The shapes (source, shape) of the next fit, from each one's z and the last fit's."""
+    shapes = np.arange(alone.shape[1])
+    parent = np.isfinite(joint)
+    z = np.where(parent, joint, alone.max(1) - FAVOUR)
+    z = np.where(parent, z, np.maximum(z, alone[:, 0]))
+    used = shapes == (alone + FAVOUR * (shapes == 0)).argmax(1)[:, None]
+    used[parent & (z > CLEAR), :BROAD] = True
+    used[z <= ADMITTED] = used[np.argsort(-z)[MOST_PARENTS:]] = False
+    return used
 
 
 def _sample(

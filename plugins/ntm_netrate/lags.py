@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import block_diag
 
 HORIZON = 0.02  # seconds
 LEAST_STEPS = 8  # of a coarse clock within the horizon
@@ -11,9 +12,11 @@ BINS = 100  # within the horizon, where the clock allows
 SLACK = 1e-6  # seconds; keeps sampled times off the edges of bins, even on a Unix clock
 # The peaks of the mixed kernel's parts and of the tested shapes, as shares of the horizon.
 MIXED_PEAKS = np.array([0.05, 0.09, 0.15, 0.25, 0.45])
-TESTED_PEAKS = np.array([0.09, 0.05, 0.22])  # the first is the main one
-TESTED_ORDERS = np.array([1, 3, 2])
-SMOOTH_SHAPES = 12
+TESTED_PEAKS = np.array([0.09, 0.05, 0.22, 0.14, 0.26])  # three broad, then two sharp and late
+TESTED_ORDERS = np.array([1, 3, 2, 10, 14])
+# Each one's share of the level of a test. They overlap, so the shares add up to more than 1.
+TESTED_SHARES = np.array([0.4, 0.05, 0.7, 0.15, 0.1])
+EARLY_SHAPES, LATE_SHAPES = 4, 9
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,17 @@ class Lags:
 
     @cached_property
     def smooth(self) -> np.ndarray:
-        """Orthonormal shapes (bin, shape) that span what varies slowly with the delay."""
-        shapes = np.linalg.eigh(self.covariance(0.2))[1][:, ::-1]
-        return shapes[:, : min(SMOOTH_SHAPES, len(shapes) // 2)]
+        """Orthonormal shapes (bin, shape) that span what varies slowly with the delay.
+
+        The last ``late`` of them lie beyond half the horizon, where few edges still act.
+        """
+        split, covariance = len(self.centres) // 4, self.covariance(0.2)
+        early = np.linalg.eigh(covariance[:split, :split])[1][:, -EARLY_SHAPES:]
+        return block_diag(early, np.linalg.eigh(covariance[split:, split:])[1][:, -self.late :])
+
+    @property
+    def late(self) -> int:
+        return min(LATE_SHAPES, len(self.centres) - len(self.centres) // 4)
 
     def covariance(self, length: float) -> np.ndarray:
         """Of a curve (bin, bin) that changes over ``length`` horizons."""

@@ -71,10 +71,10 @@ class NetRate(ntm.Connectivity):
                 "synapses."
             )
         spans = recording.circles(replace(windows, edges=np.vstack([windows.edges, *driven])))
-        if any(
-            np.diff(one).sum() > np.diff(other).sum() + lags.horizon
-            for one, other in zip(spans, recording.circles(windows), strict=True)
-        ):
+        added = (
+            np.diff(np.vstack(spans)).sum() - np.diff(np.vstack(recording.circles(windows))).sum()
+        )
+        if added > lags.horizon:
             notes.append("The pauses between a driver's single cascades were analysed too.")
         blocks = [trains for _, trains in recording.trains]
         activity = dask.delayed(Activity.of)(
@@ -134,17 +134,15 @@ class NetRate(ntm.Connectivity):
             )
 
     def _estimator(self, activity: Activity, edges: np.ndarray, name: str) -> Estimator:
-        cascades = None
-        if self.cascades == "spikes":
-            opened = activity.analysed.any()
-        else:
-            spans = driver_cascades(activity) if self.cascades == "driver" else edges
-            cascades = Cascades.within(activity, spans)
-            opened = len(cascades.time) > 0
-        if not opened:
-            who = f'no driver in column "{self.driver}"' if self.cascades == "driver" else "no unit"
+        # --where may leave out every driver, which matters only if they are to open the cascades.
+        driven = self.cascades == "driver" or any(map(len, activity.driven))
+        opened = driver_cascades(activity) if driven else edges
+        if not len(opened) or not activity.analysed.any():
+            who = f'no driver in column "{self.driver}"' if driven else "no unit"
             raise ntm.NtmError(
                 f"{name} has no cascades: {who} fires during its windows.\n"
                 "Check --windows, and that the table and the spikes share a clock."
             )
+        spans = {"driver": opened, "trials": edges}.get(self.cascades)
+        cascades = None if spans is None else Cascades.within(activity, spans)
         return Estimator(activity, cascades, Kernel(self.kernel, activity.lags), self.background)

@@ -31,13 +31,17 @@ def logistic(
     return found, odds, hessian
 
 
-def wald(
-    found: np.ndarray, covariance: np.ndarray, slot: np.ndarray, count: np.ndarray
-) -> np.ndarray:
-    """Each parent's z, for all its coefficients at once; infinite for other sources."""
-    z = np.full(len(count), np.inf)
-    for parent in np.flatnonzero(count):
-        own = slice(slot[parent], slot[parent] + count[parent])
-        squared = found[own] @ np.linalg.solve(covariance[own, own], found[own])
-        z[parent] = np.sqrt(squared) * np.sign(found[own].max())
-    return z
+def wald(found: np.ndarray, hessian: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The z of each row of ``columns``, and the share of it that is left with the others free.
+
+    -1 is no column. A row without any has an infinite z, and keeps all of it.
+    """
+    z, distinct = np.full(len(columns), np.inf), np.ones(len(columns))
+    covariance = np.linalg.inv(hessian)
+    for row in np.flatnonzero(columns.max(1) >= 0):
+        own = columns[row, columns[row] >= 0]
+        effect, block = found[own], np.ix_(own, own)
+        free = effect @ np.linalg.solve(covariance[block], effect)
+        z[row] = np.sqrt(max(free - len(own) + 1, 0)) * np.sign(effect.max())
+        distinct[row] = np.sqrt(free / max(effect @ hessian[block] @ effect, 1e-12))
+    return np.array([z, distinct])
