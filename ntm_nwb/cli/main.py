@@ -1,5 +1,9 @@
 """The ``ntm`` group. A command's module is imported only when it is run or asked for its help."""
 
+import codecs
+import io
+import sys
+import unicodedata
 from importlib import import_module
 from typing import Any
 
@@ -17,11 +21,21 @@ COMMANDS = {
     "export": "Write the edges or the source maps of a result file for other tools.",
     "transform": "Apply stored topics or a stored model to other windows or another source.",
     "report": "Write the HTML report of a result file.",
-    "plugins": "List the installed plugins.",
+    "plugins": "List the installed plugins, or write, check or score one.",
 }
+
+PLAIN = str.maketrans("−–—×’μ", "---x'u") | str.maketrans({"≥": ">=", "≤": "<=", "→": "->"})
 
 
 class Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # On Windows, output that goes to a file or a pipe is in a code page of 256 characters.
+        codecs.register_error("ntm_nwb", _in_ascii)
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="ntm_nwb")
+        return super().main(*arguments, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -41,6 +55,13 @@ class Commands(click.Group):
             raise click.ClickException(
                 "out of memory.\nUse a wider --bin, fewer units (--where) or fewer --windows."
             ) from error
+
+
+def _in_ascii(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    text = unicodedata.normalize("NFKD", error.object[error.start : error.end]).translate(PLAIN)
+    bare = "".join(char for char in text if not unicodedata.combining(char))
+    return bare.encode("ascii", "replace").decode(), error.end
 
 
 def printable(text: str) -> str:

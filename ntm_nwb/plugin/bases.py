@@ -108,8 +108,8 @@ class Reducer(Plugin):
     """Explains a population's activity by a few variables.
 
     ``activity`` is (window, unit), in float32 and without NaN; its columns may also be channels,
-    ROIs or voxels. ``labels`` has a variable (window,) for each label. docs/plugins.md lists the
-    coordinates and attributes of both.
+    ROIs or voxels. ``labels`` has a variable (window,) for each label. docs/plugins/reducers.md
+    lists the coordinates and attributes of both.
     """
 
     components: int | None = Field(None, ge=1)

@@ -21,9 +21,9 @@ def ntm_topic_models() -> dict[str, type]:  # type: ignore[empty-body]
 
 @hookspec
 def ntm_connectivity() -> dict[str, type]:  # type: ignore[empty-body]
-    """Subclasses of ``Connectivity``, by name."""
+    """Subclasses of ``Connectivity``, by the name that ``ntm connectivity --method`` takes."""
 
 
 @hookspec
 def ntm_reducers() -> dict[str, type]:  # type: ignore[empty-body]
-    """Subclasses of ``Reducer``, by name."""
+    """Subclasses of ``Reducer``, by the name that ``ntm reduce --method`` takes."""

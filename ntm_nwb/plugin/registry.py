@@ -56,6 +56,18 @@ class Registry:
             )
         return known[name]
 
+    def named(self, name: str) -> list[Entry]:
+        """The plugins of this name, whatever their kind."""
+        kinds = dict.fromkeys(entry.kind for entry in self.entries if entry.name == name)
+        if not kinds:
+            known = [entry.name for entry in self.entries]
+            broken = "".join(f"\n{key} failed to load: {why}" for key, why in self.failures.items())
+            raise NtmError(
+                f'no plugin "{name}".\nInstalled: {listing(known)}.{suggestion(name, known)} '
+                f"A new one needs pip install first.{broken}"
+            )
+        return [self.get(kind, name) for kind in kinds]
+
     def clashes(self) -> dict[tuple[str, str], str]:
         """A message for each name that several packages announce."""
         packages: dict[tuple[str, str], list[str]] = {}
@@ -94,12 +106,22 @@ class Registry:
 
     def restore(self, record: Mapping[str, Any]) -> Any:
         """The plugin that ``describe`` gave this record of."""
-        return self.get(record["kind"], record["name"]).plugin.parse(record["parameters"])
+        kind, name, package = record["kind"], record["name"], record["package"]
+        if not any((entry.kind, entry.name) == (kind, name) for entry in self.entries):
+            remedy = (
+                f"Install {package} {record['version']}"
+                if record["version"]
+                else "It was given as an instance; fit again with it installed as a package"
+            )
+            raise NtmError(
+                f'this result needs the {kind} plugin "{name}" of {package}, which is not '
+                f"installed or failed to load.\n{remedy}. See: ntm plugins"
+            )
+        return self.get(kind, name).plugin.parse(record["parameters"])
 
     def describe(self, plugin: Plugin) -> dict[str, Any]:
         """What the provenance keeps of a plugin, installed or not."""
-        cls = type(plugin)
-        kind = next(kind for kind, (_, base) in KINDS.items() if issubclass(cls, base))
+        cls, kind = type(plugin), kind_of(plugin)
         loose = Entry(kind, cls.__name__, cls, cls.__module__, "")
         entry = next((entry for entry in self.entries if entry.plugin is cls), loose)
         return {
@@ -111,6 +133,14 @@ class Registry:
             "description": entry.description,
             "citation": plugin.citation,
         }
+
+
+def kind_of(plugin: Plugin) -> str:
+    for kind, (_, base) in KINDS.items():
+        if isinstance(plugin, base):
+            return kind
+    bases = listing(base.__name__ for _, base in KINDS.values())
+    raise NtmError(f"{plugin!r} is no plugin.\nGive an instance of one of: {bases}.")
 
 
 @cache

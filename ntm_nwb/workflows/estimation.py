@@ -23,9 +23,16 @@ def estimate(
     method: Connectivity, recording: Recording, windows: Windows, rng: np.random.Generator
 ) -> tuple[Any, xr.Dataset]:
     """The plugin's state, and its variables for all pairs."""
-    units = len(recording.rows)
     (state,) = dask.persist(method.prepare(recording, windows, rng))
-    size = method.block or units
+    size = method.block or len(recording.rows)
+    return state, weigh_pairs(method, state, recording, windows, size)
+
+
+def weigh_pairs(
+    method: Connectivity, state: Any, recording: Recording, windows: Windows, size: int
+) -> xr.Dataset:
+    """Its variables for all pairs, asked for ``size`` targets at a time."""
+    units = len(recording.rows)
     places = [slice(first, min(first + size, units)) for first in range(0, units, size)]
     blocks = list(dask.compute(*(method.weight(state, recording, windows, one) for one in places)))
     for number, targets in enumerate(places):
@@ -36,7 +43,7 @@ def estimate(
     except (KeyError, ValueError) as error:
         refuse(method, "weight", f"blocks of targets that do not fit together ({error})")
     found.attrs = {"notes": list(dict.fromkeys(notes))}
-    return state, found
+    return found
 
 
 def refuse(method: Connectivity, member: str, what: str) -> NoReturn:

@@ -30,7 +30,7 @@ def gather_evidence(
         step = max(recording.resolution, 0.001)
         counts = pair_correlograms(recording, windows, source, target, max(0.05, 20 * step), step)
         found = counts.compute().to_dataset(name="observed")
-    _check(method, found, len(source))
+    check_evidence(method, found, len(source))
     among = {"axis_length": result.sizes["source"]}  # tells a reader if the axis was cut since
     evidence = xr.Dataset(
         {"evidence_source": ("pair", source, among), "evidence_target": ("pair", target, among)},
@@ -58,7 +58,7 @@ def _clearest(result: xr.Dataset) -> tuple[np.ndarray, ...]:
     return np.unravel_index(first(chosen, len(chosen)), result["edge"].shape)
 
 
-def _check(method: Connectivity, found: Any, pairs: int) -> None:
+def check_evidence(method: Connectivity, found: Any, pairs: int) -> None:
     if not isinstance(found, xr.Dataset) or "observed" not in found:
         refuse(method, "evidence", 'no Dataset with the variable "observed"')
     if "lag" not in found.coords or found["lag"].dtype.kind not in "iuf":

@@ -1,0 +1,93 @@
+"""A plugin beside the built-in methods of its kind, on simulations with known truth."""
+
+from collections.abc import Iterator
+from functools import cache
+from time import process_time
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ntm_nwb.errors import NtmError
+from ntm_nwb.plugin.bases import Plugin
+from ntm_nwb.plugin.hooks import PROJECT
+from ntm_nwb.plugin.registry import kind_of, registry
+from ntm_nwb.testing.checks import explain
+from ntm_nwb.testing.scenarios import COURSES, Course, Scenario
+from ntm_nwb.testing.signals import with_signal
+
+NOISE = 3  # recordings of it for each repeat
+
+
+class Trial(NamedTuple):
+    value: float
+    seconds: float
+    refusal: str = ""
+
+
+def score_plugin(plugin: Plugin, repeats: int = 1, seed: int = 0) -> pd.DataFrame:
+    """A row for the plugin, and one for each built-in method of its kind.
+
+    The columns are the accuracy on each simulation, the mean of ``repeats``; ``false findings``
+    in all of three times as many recordings of noise; ``seconds`` of CPU time for one round of the
+    former; and ``notes`` on what it could not run on, where its figures are NaN.
+    """
+    course, seeds = COURSES[kind_of(plugin)], range(seed, seed + repeats)
+    simulated = cache(lambda simulator, seed: simulator(seed=seed))
+    rows = {}
+    for name, method, options in _contenders(plugin):
+
+        def run(scenario: Scenario, seed: int) -> Trial:
+            simulation = simulated(scenario.simulate, seed)
+            return _trial(course, scenario, simulation, method, options | {"seed": seed})  # noqa: B023
+
+        # Noise comes first and is not timed, so that importing and compiling count for little.
+        noise = [run(course.noise, NOISE * one + more) for one in seeds for more in range(NOISE)]
+        planted = {key: [run(one, at) for at in seeds] for key, one in course.planted.items()}
+        row: dict[str, Any] = {
+            key: np.mean([one.value for one in own]) for key, own in planted.items()
+        }
+        row["false findings"] = sum(one.value for one in noise)
+        row["seconds"] = sum(one.seconds for own in planted.values() for one in own) / repeats
+        row["notes"] = _notes(planted | {"noise": noise})
+        rows[name] = row
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+
+
+def _contenders(plugin: Plugin) -> Iterator[tuple[str, Plugin, dict[str, Any]]]:
+    kind, name = kind_of(plugin), registry().describe(plugin)["name"]
+    methods = {name: plugin}
+    for entry in registry().entries:
+        if (entry.kind, entry.package) == (kind, PROJECT) and entry.plugin() != plugin:
+            methods[entry.name + " (defaults)" * (entry.name == name)] = entry.plugin()
+    for name, method in methods.items():
+        yield name, method, {"words" if kind == "words" else "method": method}
+        if kind == "topics":
+            yield f"{name} --refine 0", method, {"method": method, "refine": 0}
+
+
+def _trial(
+    course: Course, scenario: Scenario, simulation: Any, method: Plugin, options: dict[str, Any]
+) -> Trial:
+    recording = simulation.recording
+    words = [registry().make("words", one, {}) for one in getattr(method, "default_words", ())]
+    for one in (method, *words):
+        recording = with_signal(simulation, recording, getattr(one, "reads", "unit"))
+    began = process_time()
+    try:
+        result = course.analyse(recording, **scenario.options, **options)
+    except NtmError as error:
+        return Trial(np.nan, 0, str(error).partition("\n")[0].rstrip("."))
+    except Exception as error:  # a stranger's code can raise anything
+        return Trial(np.nan, 0, explain(error, method))
+    seconds = process_time() - began
+    return Trial(scenario.measure(simulation.truth, result), seconds)
+
+
+def _notes(trials: dict[str, list[Trial]]) -> list[str]:
+    """Each refusal once, with the simulations that met it."""
+    met: dict[str, dict[str, None]] = {}
+    for name, own in trials.items():
+        for trial in (one for one in own if one.refusal):
+            met.setdefault(trial.refusal, {})[name] = None
+    return [f"did not run on {', '.join(names)}: {refusal}." for refusal, names in met.items()]
