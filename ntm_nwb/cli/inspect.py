@@ -1,4 +1,3 @@
-import shlex
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from rich.filesize import decimal
 from ntm_nwb import report, sources, store
 from ntm_nwb.cli.flags import flags, given, with_flags
 from ntm_nwb.cli.terminal import say, show_table
-from ntm_nwb.errors import listing
+from ntm_nwb.errors import command_line, listing
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.signals import Signals
 from ntm_nwb.sources import dandi
@@ -58,7 +57,7 @@ def command(source: tuple[str, ...], **values: Any) -> None:
         # Each gets a name of its own, so that all can go into one file.
         name = f"{RESULT_NAMES.get(verb, verb)}{before[verb]}"
         named = suggestion | ({"name": name} if before[verb] > 1 else {})
-        say("  " + shlex.join(["ntm", verb, *shown, *_arguments(options | named)]))
+        say("  " + command_line("ntm", verb, *shown, *_arguments(options | named)))
     if found and any(
         is_address(one) and public(one) == own != one
         for one, own in zip(source, shown, strict=True)
@@ -82,10 +81,10 @@ def _results(source: str) -> bool:
     for name, result in store.load(source).items():
         if has_edges(result) or ("center" in result and "grid" in result.attrs):
             file = f"{name}.csv" if has_edges(result) else f"{name}.nii.gz"
-            exports.append(shlex.join(["ntm", "export", source, "--result", name, "-o", file]))
+            exports.append(command_line("ntm", "export", source, "--result", name, "-o", file))
         say(f'Result "{name}"', "bold")
         say("\n".join(report.findings(result) or [listing(result.data_vars)]) + "\n")
-    say(f"To look at it: {shlex.join(['ntm', 'report', source])}")
+    say(f"To look at it: {command_line('ntm', 'report', source)}")
     for export in exports:
         say(f"For other tools: {export}")
     return True
@@ -101,7 +100,7 @@ def _dandiset(source: str) -> bool:
     say("\n".join(f"  {decimal(one.size):>10}  {one.path}" for one in assets))
     if example := location.example(assets):
         say("\nCommand to try", "bold")
-        say("  " + shlex.join(["ntm", "inspect", example]))
+        say("  " + command_line("ntm", "inspect", example))
     return True
 
 

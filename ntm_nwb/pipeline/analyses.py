@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import os
 import re
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -13,9 +14,10 @@ from typing import Any, NamedTuple, get_args
 import xarray as xr
 
 from ntm_nwb.errors import NtmError, listing, suggestion
-from ntm_nwb.pipeline.inputs import signature
+from ntm_nwb.pipeline.inputs import Input, signature
 from ntm_nwb.plugin.registry import registry
 from ntm_nwb.recording.options import Options
+from ntm_nwb.sources.nwb_places import is_address
 from ntm_nwb.sources.sheets import read_text
 from ntm_nwb.store.target import check_name
 from ntm_nwb.workflows.connectivity import ConnectivityOptions, connectivity
@@ -24,6 +26,9 @@ from ntm_nwb.workflows.topics import TopicOptions, topics
 from ntm_nwb.workflows.words import DEFAULT_WORDS
 
 FILE_OPTIONS = ("windows", "series", "sync", "metadata", "lfp", "mask", "truth", "vectors")
+OWN = "{source}"  # begins the path of a file of which each recording has its own
+MOST_CHARACTERS = 50_000
+MOST_DOTS = 200  # on a line: tomllib needs memory by the square of the parts of a dotted key
 
 
 class Verb(NamedTuple):
@@ -47,15 +52,30 @@ class Analysis:
     options: dict[str, Any]
     fingerprint: str  # of the parameters, the files that they name, and the versions
 
+    def of(self, source: Input) -> "Analysis":
+        """With the source's own files. One that is missing fails only that source, later."""
+        home = source.source if isinstance(source.source, str) else source.source[0]
+        files: list[Path] = []
+
+        def filled(value: Any) -> Any:
+            if isinstance(value, list):
+                return list(map(filled, value))
+            if not str(value).startswith(OWN) or is_address(home):  # which may hold a token
+                return value
+            files.append(Path(os.path.normpath(home + value.removeprefix(OWN))))
+            return str(files[-1])
+
+        options = self.options | {
+            key: filled(self.options[key]) for key in FILE_OPTIONS if key in self.options
+        }
+        return replace(
+            self, options=options, fingerprint=self.fingerprint + signature(files) * bool(files)
+        )
+
 
 def read_pipeline(path: Path) -> list[Analysis]:
     text = read_text(path)
-    try:
-        content = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise NtmError(
-            f'{path.name} is not valid TOML: {error}.\nText needs quotes, as in run = "topics".'
-        ) from None
+    content = _parsed(text, path.name)
     for key in content.keys() - {"analysis"}:
         raise NtmError(
             f'{path.name}{_line(text, key, 0)}: unknown key "{key}".\nEvery key belongs in an '
@@ -78,6 +98,27 @@ def read_pipeline(path: Path) -> list[Analysis]:
             raise NtmError(f"{place}: {message}") from None
         analyses[analysis.name] = analysis
     return list(analyses.values())
+
+
+def _parsed(text: str, name: str) -> dict[str, Any]:
+    if len(text) > MOST_CHARACTERS or any(one.count(".") > MOST_DOTS for one in text.split("\n")):
+        raise NtmError(
+            f"{name} is too long for a pipeline file.\nKeep it within {MOST_CHARACTERS:,} "
+            f"characters, and each line within {MOST_DOTS} dots."
+        )
+    try:
+        content = tomllib.loads(text)
+        repr(content)  # as any message about a value will
+    except tomllib.TOMLDecodeError as error:
+        raise NtmError(
+            f'{name} is not valid TOML: {error}.\nText needs quotes, as in run = "topics".'
+        ) from None
+    except (RecursionError, ValueError):
+        raise NtmError(
+            f"{name} has a value that is nested too deeply, or a number with too many digits.\n"
+            "Give each key text, a number, or a list of them."
+        ) from None
+    return content
 
 
 def _analysis(table: dict[str, Any], earlier: Mapping[str, Analysis], folder: Path) -> Analysis:
@@ -145,9 +186,12 @@ def _with_files(options: dict[str, Any], folder: Path) -> tuple[dict[str, Any], 
     def located(value: Any) -> Any:
         if isinstance(value, list):
             return list(map(located, value))
-        given = Path(str(value)).expanduser()
-        found = next((path for path in (folder / given, given) if path.exists()), None)
-        if found is None or (found.is_dir() and key == "windows"):  # the name of a table
+        try:
+            given = Path(str(value)).expanduser()
+            found = next((path for path in (folder / given, given) if path.exists()), None)
+        except (OSError, RuntimeError, ValueError):  # too long for a path, or nobody's ~home
+            return value
+        if not value or not found or (found.is_dir() and key == "windows"):  # the name of a table
             return value
         files.append(signature([found]))
         return str(found.resolve())

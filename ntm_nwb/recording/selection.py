@@ -2,7 +2,8 @@
 
 import operator
 import re
-from fnmatch import fnmatchcase
+from collections.abc import Collection
+from fnmatch import translate
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from ntm_nwb.recording.tables import Table, typed
 
 _CONDITION = re.compile(r"([^=!<>]+)(==|!=|<=|>=|=|<|>)(.*)", re.DOTALL)
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+MOST_WILDCARDS = 1000
 
 
 def matches(table: Table, condition: str) -> np.ndarray:
@@ -23,6 +25,11 @@ def matches(table: Table, condition: str) -> np.ndarray:
             'Write COLUMN=A,B or use !=, <, >, <= or >=, as in "region=VIS*" or "depth>100".'
         )
     column, relation, wanted = (part.strip() for part in parsed.groups())
+    if wanted.count("*") + wanted.count("?") > MOST_WILDCARDS:
+        raise NtmError(
+            f'the condition on "{column}" has more than {MOST_WILDCARDS:,} wildcards.\n'
+            "List the values themselves, or use fewer patterns."
+        )
     stored = table[column]
     values = typed(stored)
     if relation in _ORDER:
@@ -41,7 +48,7 @@ def matches(table: Table, condition: str) -> np.ndarray:
         )
     # A value may itself hold commas.
     options = [wanted] if (values == wanted).any() else wanted.split(",")
-    found = np.any([_equal(stored, values, part.strip(" '\""), condition) for part in options], 0)
+    found = _among(stored, values, [part.strip(" '\"") for part in options], condition)
     return ~found if relation == "!=" else found
 
 
@@ -60,19 +67,42 @@ def explain_empty(table: Table, conditions: list[str]) -> str:
     return "\n".join(lines)
 
 
-def _equal(stored: np.ndarray, values: np.ndarray, wanted: str, condition: str) -> np.ndarray:
-    if values.dtype != object and "*" not in wanted:
-        if stored.dtype.kind in "iu" and wanted.isascii() and wanted.isdigit() and len(wanted) < 20:
-            return stored == int(wanted)  # long ids do not survive as floats
-        if np.isnan(values).all():
-            return np.zeros(len(values), bool)
-        return values == _number(wanted, condition)
-    text = np.array([str(value).strip() for value in stored], object)
-    pattern = wanted.replace("[", "[[]")
-    # Atlas names can differ in case alone, so case is ignored only if nothing matches as typed.
-    exact = [name for name in set(text) if fnmatchcase(name, pattern)]
-    alike = [name for name in set(text) if fnmatchcase(name.lower(), pattern.lower())]
-    return pd.Series(text, dtype=object).isin(exact or alike).to_numpy()
+def _among(
+    stored: np.ndarray, values: np.ndarray, options: list[str], condition: str
+) -> np.ndarray:
+    texts, whole, numbers = [], [], []
+    blank = values.dtype != object and np.isnan(values).all()
+    for one in dict.fromkeys(options):
+        if values.dtype == object or "*" in one:
+            texts.append(one)
+        elif stored.dtype.kind in "iu" and one.isascii() and one.isdigit() and len(one) < 20:
+            whole.append(str(int(one)))  # long ids do not survive as floats
+        elif not blank:
+            numbers.append(_number(one, condition))
+    found = np.isin(values, numbers) if numbers else np.zeros(len(values), bool)
+    if texts or whole:
+        shown = [str(value).strip() for value in stored]
+        kept = _named(set(shown), texts + whole)
+        found |= np.array([name in kept for name in shown], bool)
+    return found
+
+
+def _named(names: set[str], patterns: list[str]) -> set[str]:
+    """Atlas names can differ in case alone, so case is ignored only if nothing matches as typed."""
+    by_case: dict[str, list[str]] = {}
+    for name in names:
+        by_case.setdefault(name.lower(), []).append(name)
+    kept: set[str] = set()
+    for pattern in patterns:
+        alike = (name for key in _fitting(by_case, pattern.lower()) for name in by_case[key])
+        kept.update(_fitting(names, pattern) or alike)
+    return kept
+
+
+def _fitting(names: Collection[str], pattern: str) -> list[str]:
+    if "*" in pattern or "?" in pattern:
+        return list(filter(re.compile(translate(pattern.replace("[", "[[]"))).match, names))
+    return [pattern] if pattern in names else []
 
 
 def _number(text: str, condition: str) -> float:

@@ -138,11 +138,13 @@ def locate(source: str) -> Location | None:
     own = os.environ.get("NTM_DANDI_API", "").rstrip("/")
     bases = f"(?:{_SITE}/api|{re.escape(own)})" if own else f"{_SITE}/api"
     forms = [*_FORMS, *(bases + endpoint for endpoint in _ENDPOINTS)]
-    match = next(filter(None, (re.fullmatch(form, source, re.IGNORECASE) for form in forms)), None)
-    if match is None:
+    found = (re.fullmatch(form, source, re.IGNORECASE | re.ASCII) for form in forms)
+    match = next(filter(None, found), None)
+    if match is None or re.search("[\ud800-\udfff]", source):  # bytes that were no text
         if source.lower().startswith("dandi:"):
+            shown = http.public(source) if "://" in source else source.partition("?")[0]
             raise NtmError(
-                f'cannot read the address "{source.partition("?")[0]}".\nWrite DANDI:000409 or '
+                f'cannot read the address "{shown}".\nWrite DANDI:000409 or '
                 "dandi://dandi/000409[@VERSION]/PATH; the second dandi names the instance."
             )
         return None
@@ -155,7 +157,8 @@ def locate(source: str) -> Location | None:
             f'unknown DANDI instance "{instance}".\n'
             f"Use {' or '.join(INSTANCES)}, or set NTM_DANDI_API to the address of its API."
         )
-    return Location(api, instance.lower(), path=path.strip("/"), **parts)
+    version = parts.pop("version", "").lower()
+    return Location(api, instance.lower(), version=version, path=path.strip("/"), **parts)
 
 
 def _parsed(content: bytes) -> dict[str, Any]:

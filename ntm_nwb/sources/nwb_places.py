@@ -1,12 +1,11 @@
 """From what the user gave to the place of an NWB file."""
 
 import re
-import shlex
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ntm_nwb.errors import NtmError
+from ntm_nwb.errors import NtmError, command_line
 from ntm_nwb.sources import dandi
 from ntm_nwb.sources.hdf5 import Hdf5
 from ntm_nwb.sources.http import Address
@@ -48,10 +47,11 @@ def _remote(source: str) -> tuple[Place, dict[str, str]]:
         location = location.pinned()
         if not (asset := location.file()):
             files = location.contents()
+            example = location.example(files) or f"{location}/PATH"
             raise NtmError(
                 f"{location} is not one file: it holds {len(files):,}.\n"
-                f"List them with: {shlex.join(['ntm', 'inspect', str(location)])}\n"
-                f"Then give one, as in {shlex.quote(location.example(files) or f'{location}/PATH')}"
+                f"List them with: {command_line('ntm', 'inspect', str(location))}\n"
+                f"Then give one, as in {command_line(example)}"
             )
         name = asset.path.rpartition("/")[2]
         return (Zarr if asset.is_zarr else Hdf5)(name, asset.address), asset.provenance

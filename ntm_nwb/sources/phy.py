@@ -16,7 +16,7 @@ from ntm_nwb.sources.sorting import Sorting, by_unit, load_npy
 
 MARKS = ("spike_times.npy", "spike_clusters.npy", "params.py")
 CURATION = ("cluster_group", "cluster_groups")
-SAMPLE_RATE = re.compile(r"^[ \t]*sample_rate[ \t]*=([^#\r\n]*)", re.MULTILINE)
+SAMPLE_RATE = re.compile(r"(?<![^\r\n])[ \t]*sample_rate[ \t]*=([^#\r\n]*)")
 
 
 def phy_folder(path: Path) -> Path | None:
@@ -66,7 +66,7 @@ def _sample_rate(path: Path) -> float:
     """One line is all that is needed. The rest, with its Windows paths, may not even be Python."""
     found = SAMPLE_RATE.findall(read_text(path)) if path.exists() else []
     try:
-        if 0 < (rate := float(found[-1].strip(" \t;'\""))) < np.inf:
+        if 1e-3 <= (rate := float(found[-1].strip(" \t;'\""))) < np.inf:
             return rate
     except (IndexError, ValueError):
         pass
