@@ -11,6 +11,7 @@ from ntm_tlsa.space import condensed
 SIZES = (20, 80, 320)
 HELD_OUT = 0.2  # of the images, and of their points
 MOST_TESTED = 400  # images
+NEGLIGIBLE = 2e-4  # of the best score
 MEANINGS = {
     False: "Share of the variance of held-out signals in held-out images that this many sources "
     "predict from the other signals.",
@@ -40,7 +41,8 @@ def choose_count(
             parts = (Field(points[part], tested[:, part]) for part in (~hidden, hidden))
             score = _prediction(fit, field.count, *parts)
         behind = score[score.sum(1).argmax()] - score
-        count = int((behind.mean(1) <= behind.std(1) / np.sqrt(len(tested))).argmax()) + 1
+        slack = 2 * behind.std(1) / np.sqrt(len(tested)) + NEGLIGIBLE * abs(score.mean(1).max())
+        count = int((behind.mean(1) <= slack).argmax()) + 1
         if count <= 0.85 * size:
             break
     scores = "dimension", score.mean(1), {"description": MEANINGS[labelled]}

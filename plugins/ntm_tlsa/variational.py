@@ -41,6 +41,9 @@ def posterior(field: Field, fit: Fit, rng: np.random.Generator) -> tuple[np.ndar
     whole = linalg.cho_solve((root, False), np.eye(mean.size)).reshape(*shape, *shape)
     covariance = np.einsum("kakb->kab", whole)
     widen = np.sqrt((scatter / np.einsum("kaa->ka", covariance)).clip(1))
+    # Noise in the fitted weights passes for curvature, though it holds no source in place.
+    noise = field.count * fit.noise * linalg.inv(fit.gram).diagonal()
+    widen /= (1 - noise / ((fit.weights**2).sum(1) + 1e-30)).clip(0.1)[:, None]
     return mean, covariance * widen[:, :, None] * widen[:, None, :]
 
 
