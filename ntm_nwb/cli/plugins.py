@@ -91,13 +91,12 @@ def score(name: str, repeats: int, seed: int, **values: Any) -> None:
     from ntm_nwb.testing.scores import NOISE, score_plugin
 
     for plugin in _set_up(name, given(values)):
-        table, course = score_plugin(plugin, repeats, seed), COURSES[kind_of(plugin)]
+        with progress_bars():
+            table, course = score_plugin(plugin, repeats, seed), COURSES[kind_of(plugin)]
         figures = table.drop(columns="notes")
-        digits = {"false findings": 0, "seconds": 1}
-        shown = figures.apply(lambda one: one.map(f"{{:.{digits.get(one.name, 2)}f}}".format))  # noqa: B023
-        show_table(shown.mask(figures.isna(), "n/a").reset_index())
+        show_table(figures.apply(_in_digits).reset_index())
         say(f"\n{course.legend}")
-        say(f"False findings are of {NOISE * repeats} recordings of noise. Seconds are CPU time.")
+        say(f"False findings are summed over {NOISE * repeats} recordings. Seconds are CPU time.")
         for method, notes in table["notes"].items():
             for note in notes:
                 say(f"{method} {note}", "dim")
@@ -111,3 +110,8 @@ def _set_up(name: str, keywords: dict[str, Any]) -> list[Plugin]:
     for keyword in keywords:
         raise NtmError(f'--{keyword.replace("_", "-")} is no flag of "{name}".\nLeave it out.')
     return plugins
+
+
+def _in_digits(column: pd.Series) -> pd.Series:
+    digits = {"false findings": 0, "seconds": 1}.get(column.name, 2)
+    return column.map(lambda value: "n/a" if pd.isna(value) else f"{value:.{digits}f}")

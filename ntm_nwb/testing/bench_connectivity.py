@@ -6,6 +6,7 @@ import dask
 import numpy as np
 import xarray as xr
 
+from ntm_nwb.plugin.lazy import computable
 from ntm_nwb.store.edges import PAIR
 from ntm_nwb.testing.bench_words import SpikeBench
 from ntm_nwb.testing.faults import require
@@ -28,18 +29,16 @@ class ConnectivityBench(SpikeBench):
         size = FEW_TARGETS if self.pieces and self.plugin.block else UNITS
         found = weigh_pairs(self.plugin, state, self.recording, self.windows, size)
         pairs = map(np.array, SYNAPSES)
-        (evidence,) = dask.compute(
-            self.plugin.evidence(state, self.recording, self.windows, *pairs)
-        )
+        evidence = self.plugin.evidence(state, self.recording, self.windows, *pairs)
+        (evidence,) = dask.compute(computable(evidence))
         if evidence is not None:
             check_evidence(self.plugin, evidence, len(SYNAPSES[0]))
             found.update({f"evidence_{name}": one for name, one in evidence.items()})
         return found
 
     def check_labels(self, state: Any, found: xr.Dataset) -> None:
-        (block,) = dask.compute(
-            self.plugin.weight(state, self.recording, self.windows, slice(0, UNITS))
-        )
+        block = self.plugin.weight(state, self.recording, self.windows, slice(0, UNITS))
+        (block,) = dask.compute(computable(block))
         ids = self.recording.units["unit"].values
         for end in (end for end in PAIR if end in block.coords):
             require(

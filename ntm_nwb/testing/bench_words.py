@@ -36,7 +36,7 @@ class SpikeBench(Bench):
 
 class WordBench(SpikeBench):
     def learn(self) -> xr.Dataset:
-        (state,) = dask.compute(self.plugin.fit(self.recording, self.windows))
+        (state,) = Vocabulary.fit([self.plugin], self.recording, self.windows).states
         require(isinstance(state, xr.Dataset), "fit must return an xarray.Dataset")
         return state
 
@@ -73,8 +73,8 @@ class WordBench(SpikeBench):
         )
         if reads != "unit":
             return
-        other = WordBench(self.plugin)
-        other.recording = replace(other.recording, order=np.roll(np.arange(UNITS), 8))
+        other, order = WordBench(self.plugin), np.random.default_rng(0).permutation(UNITS)
+        other.recording = replace(other.recording, order=order)
         pair = xr.align(words, _named(other, other.learn()))
         first, second = (unit_rows((one - one.mean("window")).values.T) for one in pair)
         alike = (first * second).sum(1)[first.any(1)]

@@ -34,15 +34,15 @@ BENCHES: dict[str, Callable[..., Bench]] = {
     "connectivity": ConnectivityBench,
     "reducer": ReducerBench,
 }
-# Each check, and the one that it would only repeat the failure of.
-NEEDS = {
-    "shapes": None,
-    "inputs": "shapes",
-    "determinism": "shapes",
-    "labels": "determinism",
-    "chunking": "determinism",
-    "worker": "determinism",
-    "storage": "determinism",
+# Each check, and those whose failure it would only repeat.
+NEEDS: dict[str, tuple[str, ...]] = {
+    "shapes": (),
+    "inputs": ("shapes",),
+    "determinism": ("shapes",),
+    "labels": ("determinism",),
+    "chunking": ("determinism",),
+    "worker": ("determinism", "inputs"),
+    "storage": ("labels",),
 }
 FEW_UNITS = 8
 
@@ -78,9 +78,11 @@ class Checker:
         return self._outcomes[check]
 
     def _judge(self, check: str) -> Outcome:
-        if (needed := NEEDS[check]) and (before := self.outcome(needed)).status != "passed":
-            reason = f"needs {needed} to pass" if before.status == "failed" else before.reason
-            return Outcome(check, "skipped", reason)
+        for before in map(self.outcome, NEEDS[check]):
+            if before.status == "failed":
+                return Outcome(check, "skipped", f"needs {before.check} to pass")
+            if before.status == "skipped":
+                return Outcome(check, "skipped", before.reason)
         try:
             with stage(f"Checking {check}"), dask.config.set(scheduler="threads"):
                 getattr(self, check)()
@@ -159,8 +161,8 @@ def explain(error: Exception, plugin: Plugin) -> str:
     text = str(error).strip().partition("\n")[0].rstrip(".")
     source = getattr(sys.modules.get(type(plugin).__module__), "__file__", None)
     frames = extract_tb(error.__traceback__)
-    own = [frame for frame in frames if frame.filename == source] or frames
-    return f"{type(error).__name__}: {text} ({own[-1].filename}, line {own[-1].lineno})"
+    places = [f" ({source}, line {frame.lineno})" for frame in frames if frame.filename == source]
+    return f"{type(error).__name__}: {text}{''.join(places[-1:])}"
 
 
 @contextmanager

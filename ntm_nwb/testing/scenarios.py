@@ -14,6 +14,16 @@ from ntm_nwb.workflows.connectivity import connectivity
 from ntm_nwb.workflows.reduce import reduce
 from ntm_nwb.workflows.topics import topics
 
+RUNS = 8
+FEW_UNITS, FEW_GROUPS = {"units": 32, "windows": 2500}, {"groups": 3, "size": 6}
+MORE_UNITS, MORE_GROUPS = {"units": 80, "windows": 2500}, {"groups": 5, "size": 12}
+ABOUT_GROUPS = (
+    f"Accuracy is the average precision of the planted groups' members, from {RUNS} runs; chance "
+    "is about 0.3.\nA false finding is a reliable topic among independent units."
+)
+TRIALS = 800
+COLOURS = {"windows": "trials", "label": "colour", "components": 2}
+
 
 class Scenario(NamedTuple):
     simulate: Callable[..., Any]  # takes a seed
@@ -60,7 +70,7 @@ def _weights(truth: xr.Dataset, result: xr.Dataset) -> float:
 
 
 def _courses(truth: xr.Dataset, result: xr.Dataset) -> float:
-    steps = result["step" if "trial_step" not in result.coords else "trial_step"].values
+    steps = result["trial_step" if "trial_step" in result.coords else "step"].values
     latent = truth["latent"].coarsen(step=truth.sizes["step"] // (steps.max() + 1)).mean()
     condition = np.searchsorted(truth["condition"], result["true_frequency"].values.astype(float))
     return _explained(latent.values[condition, steps], result)
@@ -70,84 +80,90 @@ def _findings(variable: str, truth: xr.Dataset, result: xr.Dataset) -> float:
     return np.count_nonzero(result[variable])
 
 
+def _synchronous_groups(seed: int) -> simulate.Simulation:
+    """Half of a group's members fire within a millisecond of each other, every two seconds."""
+    plain = simulate.overlapping_groups(boost=1e-9, seed=seed, **FEW_UNITS, **FEW_GROUPS)
+    rng, trains = np.random.default_rng([seed, 1]), list(plain.trains)
+    for members in plain.truth["member"].values:
+        events = rng.uniform(0, plain.duration, int(plain.duration / 2))
+        for unit in np.flatnonzero(members):
+            own = rng.normal(events, 0.0003)[rng.random(len(events)) < 0.5]
+            trains[unit] = np.sort(np.r_[trains[unit], own])
+    return replace(plain, trains=trains)
+
+
 def _unrelated_colours(seed: int) -> simulate.Simulation:
     """Drifting units that know nothing of the trials."""
     tables = simulate.five_colours(units=1, trials=TRIALS, seed=seed).tables
     noise = simulate.independent_units(units=40, windows=5 * TRIALS, drift=0.3, seed=seed + 1)
-    return replace(noise, tables=tables, units=_on_a_probe(40))
+    return replace(noise, tables=tables)
 
 
-def _colours(seed: int) -> simulate.Simulation:
-    colours = simulate.five_colours(units=40, trials=TRIALS, seed=seed)
-    return replace(colours, units=_on_a_probe(40))
+def _on_a_probe(simulator: Callable[..., Any], **options: Any) -> simulate.Simulation:
+    """With depths, for methods that need positions."""
+    simulation = simulator(**options)
+    return replace(simulation, units={"depth": 20.0 * np.arange(len(simulation.trains))})
 
 
-def _on_a_probe(units: int) -> dict[str, np.ndarray]:
-    return {"depth": 20.0 * np.arange(units)}
+def _groups(boost: float, **sizes: int) -> Scenario:
+    return Scenario(partial(simulate.overlapping_groups, boost=boost, **sizes), _members)
 
 
-def _topic_course(legend: str, units: int, groups: int, size: int, weak: float) -> Course:
-    sizes = {"units": units, "windows": 2500}
-    planted = partial(simulate.overlapping_groups, groups=groups, size=size, **sizes)
-    return Course(
-        partial(topics, runs=RUNS),
-        {
-            "strong groups": Scenario(partial(planted, boost=3.0), _members),
-            "weak groups": Scenario(partial(planted, boost=weak), _members),
-        },
-        Scenario(
-            partial(simulate.independent_units, drift=0.4, bursts=0.1, **sizes),
-            partial(_findings, "reliable"),
+def _no_groups(**sizes: int) -> Scenario:
+    noise = partial(simulate.independent_units, drift=0.4, bursts=0.1, **sizes)
+    return Scenario(noise, partial(_findings, "reliable"))
+
+
+WORDS = Course(
+    partial(topics, runs=RUNS),
+    {
+        "strong groups": _groups(3.0, **FEW_UNITS, **FEW_GROUPS),
+        "weak groups": _groups(2.0, **FEW_UNITS, **FEW_GROUPS),
+        "synchronous groups": Scenario(_synchronous_groups, _members),
+    },
+    _no_groups(**FEW_UNITS),
+    f"{ABOUT_GROUPS}\nLFP and calcium follow the spikes, with a channel and an ROI for each unit.",
+)
+TOPICS = Course(
+    partial(topics, runs=RUNS),
+    {
+        "strong groups": _groups(3.0, **MORE_UNITS, **MORE_GROUPS),
+        "weak groups": _groups(1.3, **MORE_UNITS, **MORE_GROUPS),
+    },
+    _no_groups(**MORE_UNITS),
+    f"{ABOUT_GROUPS}\n--refine 0 leaves out the core's refinement of topics as on/off groups.",
+)
+CONNECTIVITY = Course(
+    connectivity,
+    {
+        "synapses": Scenario(partial(simulate.synaptic_network, units=20), _edges),
+        "spiking network": Scenario(
+            partial(simulate.izhikevich_network, protocol="free", duration=200), _edges
         ),
-        f"Accuracy is the average precision of each planted group's {size} members among {units} "
-        f"units, from {RUNS} runs. A false finding is a reliable topic. {legend}",
-    )
-
-
-RUNS = 8
-TRIALS = 800
-COLOURS = {"windows": "trials", "label": "colour", "components": 2}
-COURSES = {
-    "words": _topic_course(
-        "The groups raise their rates, which words about timing need not see. LFP and calcium "
-        "follow the units' spikes.",
-        32, 3, 7, 1.5,
+    },
+    Scenario(
+        partial(simulate.unconnected_units, units=20, duration=300), partial(_findings, "edge")
     ),
-    "topics": _topic_course(
-        "--refine 0 leaves out the core's refinement of each topic as a group that is on or off.",
-        80, 5, 12, 1.3,
-    ),
-    "connectivity": Course(
-        connectivity,
-        {
-            "synapses": Scenario(partial(simulate.synaptic_network, units=20), _edges),
-            "spiking network": Scenario(
-                partial(simulate.izhikevich_network, protocol="free", duration=200), _edges
-            ),
-        },
-        Scenario(
-            partial(simulate.unconnected_units, units=20, duration=300), partial(_findings, "edge")
+    "Accuracy is the Matthews correlation of found with true edges; chance is 0.\n"
+    "A false finding is an edge among units that only share input.",
+)
+REDUCERS = Course(
+    partial(reduce, holdout=0.25),
+    {
+        "bent latents": Scenario(
+            partial(_on_a_probe, simulate.five_colours, units=40, trials=TRIALS), _latents, COLOURS
         ),
-        "Accuracy is the Matthews correlation of found with true edges among 20 units. A false "
-        "finding is an edge among units that only share input.",
-    ),
-    "reducer": Course(
-        partial(reduce, holdout=0.25),
-        {
-            "bent latents": Scenario(_colours, _latents, COLOURS),
-            "dynamics": Scenario(
-                partial(simulate.memory_task, units=80, trials=48, depth=0.5),
-                _courses,
-                {"windows": "trials", "bin": 0.1, "label": "frequency", "components": 5},
-            ),
-            "image sources": Scenario(
-                partial(simulate.planted_sources, (10, 10, 6), 160, 4),
-                _weights,
-                {"components": 4},
-            ),
-        },
-        Scenario(_unrelated_colours, partial(_findings, "decodable"), COLOURS),
-        "Accuracy is the share of the true latents' variance that a linear map of the found ones "
-        "explains in held-out windows. A false finding is a decodable label that no unit follows.",
-    ),
-}  # fmt: skip
+        "dynamics": Scenario(
+            partial(_on_a_probe, simulate.memory_task, units=80, trials=48, depth=0.5),
+            _courses,
+            {"windows": "trials", "bin": 0.1, "label": "frequency", "components": 5},
+        ),
+        "image sources": Scenario(
+            partial(simulate.planted_sources, (10, 10, 6), 160, 4), _weights, {"components": 4}
+        ),
+    },
+    Scenario(partial(_on_a_probe, _unrelated_colours), partial(_findings, "decodable"), COLOURS),
+    "Accuracy is the held-out R² of the true latents on the found ones; chance is 0.\n"
+    "A false finding is a decodable label that no unit follows.",
+)
+COURSES = {"words": WORDS, "topics": TOPICS, "connectivity": CONNECTIVITY, "reducer": REDUCERS}

@@ -1,19 +1,21 @@
 """A plugin beside the built-in methods of its kind, on simulations with known truth."""
 
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import partial
 from time import process_time
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import Plugin
 from ntm_nwb.plugin.hooks import PROJECT
 from ntm_nwb.plugin.registry import kind_of, registry
+from ntm_nwb.recording.tasks import progress, stage
 from ntm_nwb.testing.checks import explain
-from ntm_nwb.testing.scenarios import COURSES, Course, Scenario
+from ntm_nwb.testing.scenarios import COURSES, Scenario
 from ntm_nwb.testing.signals import with_signal
 
 NOISE = 3  # recordings of it for each repeat
@@ -33,24 +35,26 @@ def score_plugin(plugin: Plugin, repeats: int = 1, seed: int = 0) -> pd.DataFram
     former; and ``notes`` on what it could not run on, where its figures are NaN.
     """
     course, seeds = COURSES[kind_of(plugin)], range(seed, seed + repeats)
-    simulated = cache(lambda simulator, seed: simulator(seed=seed))
-    rows = {}
+    noise = [course.noise.simulate(seed=one) for one in range(NOISE * seed, NOISE * seeds.stop)]
+    planted = {
+        name: [scenario.simulate(seed=one) for one in seeds]
+        for name, scenario in course.planted.items()
+    }
+    rows: dict[str, dict[str, Any]] = {}
     for name, method, options in _contenders(plugin):
-
-        def run(scenario: Scenario, seed: int) -> Trial:
-            simulation = simulated(scenario.simulate, seed)
-            return _trial(course, scenario, simulation, method, options | {"seed": seed})  # noqa: B023
-
-        # Noise comes first and is not timed, so that importing and compiling count for little.
-        noise = [run(course.noise, NOISE * one + more) for one in seeds for more in range(NOISE)]
-        planted = {key: [run(one, at) for at in seeds] for key, one in course.planted.items()}
-        row: dict[str, Any] = {
-            key: np.mean([one.value for one in own]) for key, own in planted.items()
+        run = partial(_trial, partial(course.analyse, **options), method)
+        with stage(f"Scoring {name}"), progress(lambda *step: None):
+            # Noise comes first and is not timed, so that importing and compiling count for little.
+            false = [run(course.noise, one) for one in noise]
+            trials = {
+                key: [run(course.planted[key], one) for one in planted[key]] for key in planted
+            }
+        rows[name] = {key: np.mean([one.value for one in own]) for key, own in trials.items()} | {
+            "false findings": sum(one.value for one in false),
+            "seconds": sum(one.seconds for own in trials.values() for one in own) / repeats
+            or np.nan,
+            "notes": _notes(trials | {"noise": false}),
         }
-        row["false findings"] = sum(one.value for one in noise)
-        row["seconds"] = sum(one.seconds for own in planted.values() for one in own) / repeats
-        row["notes"] = _notes(planted | {"noise": noise})
-        rows[name] = row
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
 
 
@@ -67,7 +71,7 @@ def _contenders(plugin: Plugin) -> Iterator[tuple[str, Plugin, dict[str, Any]]]:
 
 
 def _trial(
-    course: Course, scenario: Scenario, simulation: Any, method: Plugin, options: dict[str, Any]
+    analyse: Callable[..., xr.Dataset], method: Plugin, scenario: Scenario, simulation: Any
 ) -> Trial:
     recording = simulation.recording
     words = [registry().make("words", one, {}) for one in getattr(method, "default_words", ())]
@@ -75,7 +79,7 @@ def _trial(
         recording = with_signal(simulation, recording, getattr(one, "reads", "unit"))
     began = process_time()
     try:
-        result = course.analyse(recording, **scenario.options, **options)
+        result = analyse(recording, **scenario.options)
     except NtmError as error:
         return Trial(np.nan, 0, str(error).partition("\n")[0].rstrip("."))
     except Exception as error:  # a stranger's code can raise anything

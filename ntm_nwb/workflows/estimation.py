@@ -8,6 +8,7 @@ import xarray as xr
 
 from ntm_nwb.errors import NtmError, listing
 from ntm_nwb.plugin.bases import Connectivity
+from ntm_nwb.plugin.lazy import computable
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.windows import Windows
 from ntm_nwb.store.edges import PAIR
@@ -34,7 +35,8 @@ def weigh_pairs(
     """Its variables for all pairs, asked for ``size`` targets at a time."""
     units = len(recording.rows)
     places = [slice(first, min(first + size, units)) for first in range(0, units, size)]
-    blocks = list(dask.compute(*(method.weight(state, recording, windows, one) for one in places)))
+    blocks = [method.weight(state, recording, windows, targets) for targets in places]
+    blocks = list(dask.compute(*map(computable, blocks)))
     for number, targets in enumerate(places):
         blocks[number] = _checked(method, blocks[number], (units, targets.stop - targets.start))
     notes = [str(note) for block in blocks for note in block.attrs.get("notes", ())]

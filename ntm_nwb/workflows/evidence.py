@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ntm_nwb.plugin.bases import Connectivity
+from ntm_nwb.plugin.lazy import computable
 from ntm_nwb.recording.correlograms import pair_correlograms
 from ntm_nwb.workflows.estimation import refuse
 from ntm_nwb.workflows.request import Request
@@ -25,7 +26,7 @@ def gather_evidence(
     if not len(source):
         return xr.Dataset()
     recording, windows = request.recording, request.windows
-    (found,) = dask.compute(method.evidence(state, recording, windows, source, target))
+    (found,) = dask.compute(computable(method.evidence(state, recording, windows, source, target)))
     if found is None:
         step = max(recording.resolution, 0.001)
         counts = pair_correlograms(recording, windows, source, target, max(0.05, 20 * step), step)

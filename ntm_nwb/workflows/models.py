@@ -10,6 +10,7 @@ from dask.delayed import Delayed
 
 from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import Reducer
+from ntm_nwb.plugin.lazy import computable
 from ntm_nwb.recording.tasks import shared
 from ntm_nwb.stats.latent_decoder import decode_latents, fit_decoder
 from ntm_nwb.stats.variance import best_dimension, dimension_scores
@@ -25,7 +26,7 @@ def call(reducer: Reducer, method: str, *arguments: Any) -> Any:
         return None
     bound: Callable[..., Any] = getattr(reducer, method)
     if reducer.lazy:
-        return bound(*arguments)
+        return computable(bound(*arguments))
     nodes = (one if dask.is_dask_collection(one) else shared(one) for one in arguments)
     return dask.delayed(bound, pure=False)(*nodes)
 

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import WordEncoder
+from ntm_nwb.plugin.lazy import computable
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tally import Exposure, Tally, compact, window_blocks
 from ntm_nwb.recording.windows import Windows
@@ -30,7 +31,8 @@ class Vocabulary:
     def fit(
         cls, encoders: list[WordEncoder], recording: Recording, windows: Windows
     ) -> "Vocabulary":
-        return cls(encoders, list(dask.compute(*(one.fit(recording, windows) for one in encoders))))
+        states = (computable(encoder.fit(recording, windows)) for encoder in encoders)
+        return cls(encoders, list(dask.compute(*states)))
 
     @property
     def has_rates(self) -> bool:

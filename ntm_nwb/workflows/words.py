@@ -41,9 +41,11 @@ def make_encoders(
     recording: Recording, keywords: dict[str, Any], preferred: Sequence[str] = ()
 ) -> list[WordEncoder]:
     """The encoders that ``words`` names. Their own keywords are taken out of ``keywords``."""
-    chosen = WordOptions.parse({"words": keywords.get("words")}).words or preferred
     present: set[str] = {series.kind for series in recording.signals.values()}
     present |= {"unit"} if recording.unit_table.rows else set()
+    # A topic model's own choice gives way where the source has nothing for it to read.
+    preferred = [name for name in preferred if registry().make("words", name, {}).reads in present]
+    chosen = WordOptions.parse({"words": keywords.get("words")}).words or preferred
     usual = [name for axis, name in DEFAULT_WORDS.items() if axis in present]
     if not usual:
         raise NtmError(
