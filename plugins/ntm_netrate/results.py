@@ -36,7 +36,9 @@ class Estimator:
         problem, rates = self._fit(target, log_p)
         lags, weight = self.activity.lags, rates.parts.sum(1)
         caused = np.zeros((len(weight), len(lags.centres)))
-        np.add.at(caused, (problem.source, lags.bin(problem.delay)), rates.blame)
+        np.add.at(
+            caused, (problem.source, lags.bin(problem.delay)), rates.blame(problem, self.kernel)
+        )
         median = lags.centres[(caused.cumsum(1) >= caused.sum(1, keepdims=True) / 2).argmax(1)]
         delay = np.where(weight > 0, median, np.nan)
         return Column(weight, delay, log_p * (weight > 0), rates.background[0], rates.gap)
@@ -52,9 +54,9 @@ class Estimator:
             target, chosen, lambda delay: (delay[:, None] - edges[:-1]).clip(0, widths)
         ).exposure.clip(0)
         mean_hazard = np.diff(self.kernel.exposure(edges), axis=0) / widths[:, None]
-        curves = []
+        curves, blames = [], rates.blame(problem, self.kernel)
         for source, seconds in zip(sources, at_risk[sources], strict=True):
-            delay, blame = (one[problem.source == source] for one in (problem.delay, rates.blame))
+            delay, blame = (one[problem.source == source] for one in (problem.delay, blames))
             otherwise = np.histogram(delay, edges, weights=1 - blame)[0].sum()
             baseline = otherwise * seconds / max(seconds.sum(), 1e-12)
             fitted = baseline + seconds * (mean_hazard @ rates.parts[source])
