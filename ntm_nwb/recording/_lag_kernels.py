@@ -1,8 +1,13 @@
 """Compiled loops over the spikes of all units, in time order."""
 
-import numpy as np
-from numba import njit
+from typing import Any
 
+import numpy as np
+from numba import njit, void
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+BATCH = 64  # spikes whose bins are worked out at once
 CROWDED = 200  # spikes in a cell of time, above which sorting by insertion is the slower way
 
 
@@ -52,24 +57,19 @@ def sort_cells(times: np.ndarray, units: np.ndarray, starts: np.ndarray) -> None
             times[place], units[place] = time, unit
 
 
-@njit(cache=True, nogil=True)
-def locate(
-    times: np.ndarray, starts: np.ndarray, begin: float, scale: float, wanted: np.ndarray
-) -> np.ndarray:
-    """The place of the first spike at or after each wanted time."""
-    places = np.empty(len(wanted), np.uint64)
-    for one, time in enumerate(wanted):
-        cell = int(min(max((time - begin) * scale, 0.0), len(starts) - 2.0))
-        low, left = starts[cell], starts[cell + 1] - starts[cell]
-        while left > 8:
-            half = left // 2
-            low += half * (times[low + half - 1] < time)
-            left -= half
-        before = 0
-        for spike in range(low, low + left):
-            before += times[spike] < time
-        places[one] = low + before
-    return places
+@intrinsic
+def _prefetch(typing: Any, array: Any, place: Any) -> tuple:
+    """Ask the processor for the memory at ``array[place]``. A place past the end is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        flags = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # to read, to keep, and as data
+        kind = cgutils.ir.FunctionType(cgutils.ir.VoidType(), [address.type, *[flags[0].type] * 3])
+        call = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(call, [address, *flags])
+
+    return void(array, place), emit
 
 
 @njit(cache=True, nogil=True)
@@ -78,21 +78,37 @@ def count_lags(
     units: np.ndarray,
     origins: np.ndarray,
     lows: np.ndarray,
+    highs: np.ndarray,
     bin: float,
     out: np.ndarray,
 ) -> None:
     """Add to ``out`` (unit, lag) the spikes in the bins that follow each origin.
 
-    ``lows`` holds the place of the first spike at or after each.
+    The first spike at or after an origin lies between its ``lows`` and ``highs``.
     """
     # Unsigned indices need no check for wrapping.
-    flat, bins, scale = out.reshape(-1), np.uint64(out.shape[1]), 1 / bin
-    end, one = np.uint64(len(times)), np.uint64(1)
-    for event in range(len(origins)):
-        origin, spike = origins[event], lows[event]
-        while spike < end:
-            lag = np.uint64(np.int64((times[spike] - origin) * scale))
-            if lag >= bins:
-                break
-            flat[np.uint64(units[spike]) * bins + lag] += 1
-            spike += one
+    flat, bins, scale = out.reshape(-1), np.uint32(out.shape[1]), 1 / bin
+    places, ahead = np.empty(BATCH, np.uint32), 0
+    for event, origin in enumerate(origins):
+        # Events lie far apart in the vector, and waiting for memory would double the time.
+        coming = lows[min(event + 2, len(lows) - 1)]
+        for step in range(0, min(ahead, 4 * BATCH), 8):
+            _prefetch(times, coming + step)
+        for step in range(0, min(ahead, 4 * BATCH), 32):
+            _prefetch(units, coming + step)
+        low = lows[event]
+        if highs[event] - low > CROWDED:
+            low += np.searchsorted(times[low : highs[event]], origin)
+        while low < len(times) and times[low] < origin:
+            low += 1
+        inside = BATCH
+        while inside == BATCH:
+            own_times, own_units, inside = times[low : low + BATCH], units[low : low + BATCH], 0
+            for spike in range(len(own_times)):  # without a branch, so that it runs in vectors
+                lag = np.uint32(np.int32(min((own_times[spike] - origin) * scale, 1e9)))
+                places[spike] = np.uint32(own_units[spike]) * bins + lag
+                inside += lag < bins
+            for spike in range(inside):
+                flat[places[spike]] += 1
+            low += BATCH
+        ahead = low - lows[event]

@@ -63,7 +63,8 @@ class SpikeVector:
         from ntm_nwb.recording import _lag_kernels as kernels
 
         origins = events + (first - intervals.tolerance(events))
-        lows = kernels.locate(self.times, self._starts, self._begin, self._scale, origins)
+        cell = ((origins - self._begin) * self._scale).clip(0, len(self._starts) - 2).astype(int)
+        lows, highs = self._starts[cell], self._starts[cell + 1]
         counts = np.zeros((len(self.counts), bins), np.int32)
-        kernels.count_lags(self.times, self.units, origins, lows, bin, counts)
+        kernels.count_lags(self.times, self.units, origins, lows, highs, bin, counts)
         return counts

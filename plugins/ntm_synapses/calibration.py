@@ -15,7 +15,7 @@ def p_values(evidence: np.ndarray) -> np.ndarray:
     """
     evidence = evidence.clip(0)
     p = np.exp(-evidence, dtype=float)
-    p *= (1 + 3 * np.exp(-evidence)) / np.sqrt(np.pi * (evidence + SEARCH + 1))
+    p *= (1 + 2.5 * np.exp(-evidence)) / np.sqrt(np.pi * (evidence + SEARCH))
     return np.minimum(p, 1, out=p)
 
 

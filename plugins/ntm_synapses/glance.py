@@ -6,7 +6,7 @@ from ntm_synapses.mixture import LEVELS, ODDITIES, Mixture, average, excitation,
 
 
 class Glance:
-    """Each pair gets only its likeliest level, and no oddity. In one basis, all those are diagonal."""
+    """Gives each pair its likeliest level and no oddity: in one basis, all those are diagonal."""
 
     def __init__(self, mixture: Mixture) -> None:
         from scipy.linalg import eigh

@@ -20,12 +20,13 @@ from ntm_synapses.spikes import Spikes
 UNITS, PAIRS = 200, 1000  # in the sample
 FEWEST_COUNTS = 20  # a correlogram with fewer teaches nothing
 ROUNDS = 6
-TEMPLATE_TRUST = 8.0  # synapses that the templates' first prior is worth
+LIKELY = 5.0  # evidence above which a synapse is taken out before baselines are fitted
+TEMPLATE_TRUST = 5.0  # synapses that the templates' first prior is worth
 DELAY_BLUR = 0.001  # seconds
 SIZE = 0.3  # the odds that not knowing its size costs a bump
 STRAY_BUMPS = 0.02  # share of pairs with a far bump that chance and chains of synapses explain
 NEAR_BUMPS = 10  # bumps of any lag for each far one
-ODDITY_PRIOR = np.array([0.87, 0.03, 0.03, 0.03, 0.02, 0.02])
+ODDITY_PRIOR = np.array([0.91, 0.02, 0.015, 0.015, 0.02, 0.02])
 # The level, in rungs above or below the pair's mean count, is what pairs have in common.
 RUNGS = np.arange(-SHIFTS, len(LEVELS)) + np.arange(SHIFTS)[:, None]
 LEVEL_OF = np.eye(len(LEVELS))[RUNGS.clip(0, len(LEVELS) - 1)]  # (shift, rung, level)
@@ -84,9 +85,9 @@ def _priors(
 
 
 def _synapses(mixture: Mixture, found: Weighing, y: np.ndarray) -> np.ndarray:
-    """What the clear synapses add to each correlogram."""
+    """What the likely synapses add to each correlogram."""
     place = found.template + np.array([[0], [len(mixture.templates.prior)]])
-    clear = found.evidence > CLEAR
+    clear = found.evidence > LIKELY
     height = clear * pick(found.z, found.template) / mixture.norm[found.baseline, place]
     added = (height[..., None] * mixture.shapes[place]).sum(0)
     for way, pair in np.argwhere(clear & (found.baseline % ODDITIES == np.c_[list(MISFITS)])):

@@ -12,8 +12,8 @@ from ntm_synapses.mixture import DOUBT, Mixture, average, excitation, stabilise
 from ntm_synapses.network import (
     allow_for_hidden,
     discount_indirect,
-    favour_reciprocal,
     favour_own_sign,
+    favour_reciprocal,
 )
 from ntm_synapses.pairs import Examiner
 from ntm_synapses.spikes import Spikes
@@ -65,7 +65,7 @@ def _look_closely(
         fit = examiner.fit(source, target, counts[row, way], found, (back, row))
         evidence[back, pair], extra[back, pair] = fit.evidence, (fit.fitted - fit.baseline).sum()
         if fit.evidence > DOUBT and examiner.one_cell(source, target, counts[row, way], fit):
-            delay[:, pair] = np.nan
+            delay[back, pair] = np.nan
 
 
 def assemble(
@@ -92,7 +92,7 @@ def assemble(
             "Only those that stand out from the rest count as edges; treat them with caution."
         )
     if suspects := [
-        f"{ids[one]} and {ids[other]}" for one, other in np.argwhere(np.triu(one_cell))
+        f"{ids[one]} and {ids[other]}" for one, other in np.argwhere(np.triu(one_cell | one_cell.T))
     ]:
         notes.append(
             "Pairs left untested because they share spikes or a refractory period, as two parts "

@@ -40,9 +40,17 @@ class Synapses(ntm.Connectivity):
                 f"ms, too coarse to see synapses, which need {1000 * COARSEST:g} ms or finer.\n"
                 "Use the spike times as they were sorted, or try --method netrate."
             )
+        circles = recording.circles(windows)
+        longest = max(np.diff(own).max(initial=0) for own in circles)
+        if longest < 2 * self.max_delay:
+            raise ntm.NtmError(
+                f"the windows are too short to see synapses: the longest lasts {1000 * longest:g} "
+                f"ms, and {2000 * self.max_delay:g} ms are needed.\nUse longer windows, or none."
+            )
         blocks = [trains for _, trains in recording.shifted(windows, None).trains]
-        circles = ntm.shared(recording.circles(windows))
-        spikes = dask.delayed(gather)(blocks, circles, recording.resolution, self.max_delay)
+        spikes = dask.delayed(gather)(
+            blocks, ntm.shared(circles), recording.resolution, self.max_delay
+        )
         mixture = dask.delayed(learn)(spikes, self.max_delay, self.min_spikes, rng.integers(2**63))
         return spikes, mixture
 

@@ -16,7 +16,7 @@ SHIFTS = 8  # rungs that mean counts span; the same input is a rung higher for a
 DOUBT = 3.0  # evidence below which hardly any pair becomes an edge
 CLEAR = 6.0  # evidence above which other estimates may rest on a synapse
 STRONG = 12.0  # evidence above which a synapse may depart from every template
-ODDS = np.log(0.02)  # of a synapse before its size is known, against none
+ODDS = np.log(0.008)  # of a synapse before its size is known, against none
 ODDITIES, MISFITS = 6, (4, 5)  # as in ``oddities``
 
 

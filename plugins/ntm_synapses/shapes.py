@@ -8,8 +8,9 @@ import numpy as np
 # how likely each course is at first. Slow ones are the easiest to confuse with shared input.
 COURSES = (
     (0.25, 0.26, 0.5, 0.5, 1.0),
-    (0.5, 0.51, 0.0, 0.5, 2.0),
-    (1.0, 1.01, 0.0, 0.5, 2.0),
+    (0.45, 0.46, 0.0, 0.5, 1.5),
+    (0.75, 0.76, 0.0, 0.5, 1.5),
+    (1.2, 1.21, 0.0, 0.5, 1.5),
     (2.0, 2.01, 0.0, 1.0, 1.0),
     (0.3, 3.0, 0.5, 1.0, 1.0),
     (0.5, 12.0, 0.5, 1.0, 0.3),
@@ -73,12 +74,12 @@ def oddities(lag: np.ndarray) -> np.ndarray:
     """
     ms = 1000 * lag
     peaks = _peaks(ms).T @ _peaks(ms)
-    gaps = np.abs(ms) < np.array([0.6, 1.1, 1.6, 2.1])[:, None]
+    gaps = np.abs(ms) < np.arange(0.4, 2.2, 1 / 3)[:, None]
     after = (ms > 0) * 5 * np.exp(-np.abs(ms) / 8)
     misfit = np.outer(after, after) * _smooth(np.abs(ms[:, None] - ms), 1.5)
-    return np.array(
-        [0 * peaks, 2 * peaks, 40 * peaks, 20.0 * gaps.T @ gaps, misfit, np.flip(misfit)]
-    )
+    zero = 200.0 * np.diag(ms == 0)  # sorting can spoil this bin by any amount
+    odd = [2 * peaks, 40 * peaks + zero, 12.0 * gaps.T @ gaps + zero, misfit, np.flip(misfit)]
+    return np.array([0 * peaks, *odd])
 
 
 def bumps(lag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -95,13 +96,13 @@ def bumps(lag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def unknowns(lag: np.ndarray, exposure: np.ndarray) -> np.ndarray:
-    """The covariance of what says nothing: the level, and the bin at zero, which sorting spoils."""
-    free = np.array([np.ones(len(lag)), np.sqrt(exposure), lag == 0])
+    """The covariance of what says nothing: the level of the counts."""
+    free = np.array([np.ones(len(lag)), np.sqrt(exposure)])
     return FREE * free.T @ free
 
 
 def _peaks(ms: np.ndarray) -> np.ndarray:
-    bells = [_bell(ms, width) for width in (0.6, 1.2, 2.4, 4.8)]
+    bells = [_bell(ms, width) for width in (0.1, 0.6, 1.2, 2.4, 4.8)]
     return np.array([*bells, np.exp(-np.abs(ms) / 3), np.exp(-np.abs(ms) / 12)])
 
 

@@ -3,14 +3,15 @@
 import numpy as np
 
 DUPLICATED = 0.02  # share of the sparser unit's spikes
+SAME_SPIKE = 0.0007  # seconds by which two templates may place one spike apart
 REFRACTORY = 0.0011  # seconds within which no cell fires twice
 
 
 def duplicated(counts: np.ndarray, lag: np.ndarray, spikes: int) -> bool:
-    """Whether the units hold the same spikes: a peak that is earlier and thinner than a synapse's."""
-    away, excess = np.abs(np.arange(len(lag)) - len(lag) // 2), counts - _level(counts)
-    peak, rim = excess[away <= 1].sum(), excess[(away > 1) & (away <= 3)].sum()
-    early = abs(lag[counts.argmax()]) < 0.0006
+    """Whether the units hold the same spikes: a peak earlier and thinner than a synapse's."""
+    away, excess = np.abs(lag) / max(SAME_SPIKE, 1.1 * (lag[1] - lag[0])), counts - _level(counts)
+    peak, rim = excess[away < 1].sum(), excess[(away >= 1) & (away < 3)].sum()
+    early = abs(lag[counts.argmax()]) < 0.0005
     return bool(early and peak > max(DUPLICATED * spikes, 10) and rim < 0.15 * peak)
 
 

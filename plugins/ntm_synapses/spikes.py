@@ -6,7 +6,7 @@ import numpy as np
 
 import ntm_nwb as ntm
 
-BIN = 0.0005  # seconds
+BIN = 0.001 / 3  # seconds
 FLANK = 0.018  # seconds of lag beyond the longest delay, from which the baseline is judged
 FINE = 0.00006  # seconds; a finer grid of spike times leaves no trace in the bins
 PHASE = 0.37  # of a bin: keeps its edges off the times at which sampled spikes lie
@@ -77,7 +77,7 @@ def _fine_grid(trains: list[np.ndarray]) -> float:
     """The step of spike times below the millisecond that a recording reports; 0 if none."""
     gaps = np.diff(np.sort(np.concatenate([own[: SAMPLE // len(trains) + 20] for own in trains])))
     gaps = gaps[(gaps > FINE / 10) & (gaps < 0.01)]
-    if len(gaps) < 10 or not FINE < gaps.min() < 2.1 * BIN:
+    if len(gaps) < 10 or not FINE < gaps.min() < 0.00105:
         return 0.0
     multiples = gaps / gaps.min()
     whole = multiples.round()
