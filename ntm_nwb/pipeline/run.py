@@ -86,7 +86,7 @@ def _plan(
     rows, jobs = [], []
     for source, path in zip(inputs, ledger.result_paths(inputs, folder), strict=True):
         entry, left = ledger.read_entry(path), []
-        for analysis in analyses:
+        for analysis in (one.of(source) for one in analyses):
             made = entry.results.get(analysis.name, {}).get("mark")
             wanted = ledger.mark(source, analysis.fingerprint)
             changes = (text for key, text in CHANGES.items() if made and made[key] != wanted[key])

@@ -176,3 +176,19 @@ def test_a_process_that_dies_takes_no_other_recording_along():
 
     ended = list(run_jobs([Fatal(True), Fatal(False)], 1, 1, 10))
     assert "died" in ended[0][1]["report"] and ended[1][1] == {}
+
+
+def test_each_source_has_its_own_events():
+    Path("p.toml").write_text(PIPELINE.replace('"trials"', '"{source}/../own.csv"'))
+    for name, trials in {"a": 60, "b": 70, "lacking": 0}.items():
+        recording(Path("data", name, f"{name}.nwb"))
+        if trials:
+            rows = "".join(f"{at},{at + 1},{at % 2}\n" for at in range(trials))
+            Path("data", name, "own.csv").write_text(f"start,stop,side\n{rows}")
+    table = ntm.run("p.toml", "data", "out", jobs=1)
+    assert list(table["status"]) == ["done", "done", "failed"]
+    assert "own.csv" in table["reason"][2]
+    assert [ntm.load(f"out/{name}.ntm.nwb")["latents"].sizes["window"] for name in "ab"] == [60, 70]
+
+    Path("data/b/own.csv").write_text("start,stop,side\n")
+    assert [bool(reason) for reason in plan().values()] == [False, True, True]
