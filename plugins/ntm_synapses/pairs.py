@@ -75,7 +75,7 @@ class Examiner:
         # Sorters also miss overlapping spikes of two cells. A peak behind that gap is a synapse,
         # unless the units' own bursts have one of comparable size in the same place.
         bursts = (self.repeats(source) + self.repeats(target)) @ effect
-        return bool(effect.sum() < 0 or bursts > 0.1 * (effect @ effect) / len(trains[source]))
+        return bool(effect.sum() < 0 or bursts > 0.3 * (effect @ effect) / len(trains[source]))
 
     def correlogram(self, source: int, target: int) -> np.ndarray:
         from ntm_synapses import _kernels

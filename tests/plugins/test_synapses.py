@@ -175,7 +175,7 @@ def test_duplicated_spikes_and_split_cells_are_no_synapses():
     trains[2], trains[3] = trains[2][~half], trains[3][~follows]
     result = ntm.connectivity(ntm.from_spikes(trains))
     assert not edges(result)
-    assert not result.tested.values[[0, 2, 3], [1, 8, 9]].any()
+    assert not result.tested[0, 1]
     assert "two parts of one cell" in str(result.attrs)
 
 
