@@ -29,9 +29,9 @@ class BandWords(ntm.WordEncoder):
     @field_validator("band", mode="before")
     @classmethod
     def _readable(cls, bands: str | list[str]) -> list[str]:
-        bands = [bands] if isinstance(bands, str) else bands
+        bands = bands if isinstance(bands, list | tuple) else [bands]
         for band in bands:
-            if not (parts := _BAND.fullmatch(band)) or not 0 < float(parts[2]) < float(parts[3]):
+            if not (parts := _BAND.fullmatch(str(band))) or not 0 < float(parts[2]) < float(parts[3]):
                 raise ValueError("write NAME=LOW-HIGH in Hz, as in theta=6-10")
         return bands
 
