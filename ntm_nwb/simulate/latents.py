@@ -36,7 +36,7 @@ def continuous_latents(
     phase = 2 * np.pi * (stimulus / 10 - 0.5)
     wave = np.sin(phase)
     variance = np.c_[0.6 - 0.3 * np.abs(wave), 0.05 + 0.3 * np.abs(wave)]
-    latent = rng.normal(np.c_[phase, 2 * wave], np.sqrt(variance))
+    latent = rng.normal(np.c_[phase, 2 * wave], np.sqrt(variance), (trials, 2))
     return _experiment(latent, {"stimulus": stimulus}, units, bend, rate, seed)
 
 

@@ -68,8 +68,9 @@ class Chain:
             return likelihood / likelihood.sum(1, keepdims=True)
         from ntm_nwb.stats._chain_kernels import forward_backward
 
-        source, target = map(np.ascontiguousarray, np.nonzero(self.move))
+        first = (self.move > 0).argmax(1)
+        last = len(self.move) - (self.move[:, ::-1] > 0).argmax(1)
         return forward_backward(
-            np.ascontiguousarray(likelihood), joined, self.prior, source, target,
-            self.move[source, target], self.leave, self.land,
+            np.ascontiguousarray(likelihood), joined, self.prior, first, last, self.move,
+            self.leave, self.land,
         )  # fmt: skip

@@ -1,18 +1,15 @@
 """Decoding on a grid: from the likelihood of each cell in each window to the labels' values."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import xarray as xr
 
-from ntm_nwb.errors import NtmError
 from ntm_nwb.stats.label_axis import LabelAxis
+from ntm_nwb.stats.label_bundles import bundle_labels, combinations, occupied, trial_numbers
 from ntm_nwb.stats.label_chain import Chain
 
-LEVELS = {1: 64, 2: 20, 3: 8}  # along each axis, by the number of labels in a joint one
-MOST_CROSSED = 256  # cells, beyond which a further category gets a grid of its own
-MOST_CATEGORIES = 4000
 TEMPERS = (1.0, 0.5, 0.25, 0.1, 0.03, 0.01)
 BLOCK, MARGIN = 16_384, 512  # windows smoothed at once, and those around them
 
@@ -35,11 +32,11 @@ class LabelGrid:
     @classmethod
     def cover(cls, labels: xr.Dataset) -> list["LabelGrid"]:
         """Grids that hold each label once, leaving out those that have no value at all."""
-        return [cls._over(axes, labels) for axes in _bundles(labels)]
+        return [cls._over(axes, labels) for axes in bundle_labels(labels)]
 
     @classmethod
     def _over(cls, axes: list[LabelAxis], labels: xr.Dataset) -> "LabelGrid":
-        index, cell = _occupied(axes, labels)
+        index, cell = occupied(axes, labels)
         joined = _joined(labels)[1:] & (cell[1:] >= 0) & (cell[:-1] >= 0)
         joined &= not all(axis.per_trial for axis in axes)
         step, same = np.zeros((len(index),) * 2, int), np.ones((len(index),) * 2, bool)
@@ -75,7 +72,7 @@ class LabelGrid:
 
     def cells(self, labels: xr.Dataset) -> np.ndarray:
         """The cell of each window; -1 if a label is missing or the combination is new."""
-        keys, known = _keys(self.axes, labels)
+        keys, known = combinations(self.axes, labels)
         own = np.ravel_multi_index(tuple(self.index.T), [len(a.levels) for a in self.axes])
         place = np.searchsorted(own, keys).clip(max=len(own) - 1)
         return np.where(known & (own[place] == keys), place, -1)
@@ -156,12 +153,7 @@ class LabelGrid:
             chance = self.chain.posterior(self.temper * give(wide), joined[wide])
             yield rows, chance[rows.start - wide.start :][:BLOCK]
 
-    @staticmethod
-    def trials(windows: xr.DataArray | xr.Dataset) -> np.ndarray:
-        """Each window's trial, numbered from 0. A window outside any trial is one of its own."""
-        alone = np.arange(-windows.sizes["window"], 0)
-        trial = windows["trial"].values if "trial" in windows.coords else alone
-        return np.unique(np.where(trial < 0, alone, trial), return_inverse=True)[1]
+    trials = staticmethod(trial_numbers)
 
     def to_dataset(self, number: int) -> xr.Dataset:
         """Plain arrays whose names start with ``grid<number>_``, for a state."""
@@ -181,19 +173,15 @@ class LabelGrid:
             values = state[f"grid{len(grids)}_{key}"].values
             return np.array(values.astype(str) if values.dtype.kind == "O" else values)
 
+        def axis(place: int) -> LabelAxis:
+            name, kind, period, per_trial, *arrays = (
+                part(f"{place}_{field.name}") for field in fields(LabelAxis)
+            )
+            return LabelAxis(name.item(), kind.item(), period.item(), per_trial.item(), *arrays)
+
         grids: list[LabelGrid] = []
         while f"grid{len(grids)}_index" in state:
-            axes = tuple(
-                LabelAxis(
-                    *(
-                        part(f"{place}_{key}").item()
-                        for key in ("name", "kind", "period", "per_trial")
-                    ),
-                    levels=part(f"{place}_levels"),
-                    edges=part(f"{place}_edges"),
-                )
-                for place in range(part("index").shape[1])
-            )
+            axes = tuple(axis(place) for place in range(part("index").shape[1]))
             chain = Chain(*(part(field.name) for field in fields(Chain)))
             grids.append(cls(axes, part("index"), chain, part("temper").item()))
         return grids
@@ -204,60 +192,3 @@ def _joined(windows: xr.DataArray | xr.Dataset) -> np.ndarray:
     if "stretch" not in windows.coords:
         return np.zeros(windows.sizes["window"], bool)
     return np.r_[False, np.diff(windows["stretch"].values) == 0]
-
-
-def _keys(axes: Sequence[LabelAxis], labels: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
-    """A number for each window's combination of levels, and whether it has them all."""
-    codes = np.array([axis.codes(labels[axis.name]) for axis in axes])
-    shape = [len(axis.levels) for axis in axes]
-    return np.ravel_multi_index(tuple(codes.clip(0)), shape), (codes >= 0).all(0)
-
-
-def _occupied(axes: list[LabelAxis], labels: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
-    """The levels (cell, axis) of the combinations that occur, and each window's cell or -1."""
-    keys, known = _keys(axes, labels)
-    own = np.unique(keys[known])
-    index = np.stack(np.unravel_index(own, [len(axis.levels) for axis in axes]), 1)
-    return index, np.where(known, np.searchsorted(own, keys), -1)
-
-
-def _bundles(labels: xr.Dataset) -> list[list[LabelAxis]]:
-    """Joint labels stay together. A category joins another label while the cells stay few and full.
-
-    Place cells, say, are tuned to position and direction at once, and to neither alone.
-    """
-    joint: dict[tuple[str, bool], list[xr.DataArray]] = {}
-    for name, label in labels.data_vars.items():
-        if label.dims == ("window",) and label.notnull().any():
-            shared = label.attrs.get("joint", "") if label.attrs["kind"] != "category" else ""
-            joint.setdefault((shared or str(name), bool(shared)), []).append(label)
-    bundles = []
-    for group in joint.values():
-        whole = len(group) in LEVELS and np.all([v.notnull() for v in group], 0).any()
-        for part in [group] if whole else [[label] for label in group]:
-            bundles.append([LabelAxis.over(label, LEVELS[len(part)]) for label in part])
-    merged: list[list[LabelAxis]] = []
-    for bundle in sorted(bundles, key=lambda axes: axes[0].kind == "category"):
-        if len(bundle[0].levels) > MOST_CATEGORIES:
-            raise NtmError(
-                f'label "{bundle[0].name}" has {len(bundle[0].levels):,} categories, and at most '
-                f"{MOST_CATEGORIES:,} can be decoded.\nUse a label that groups them."
-            )
-        hosts = merged if bundle[0].kind == "category" else []
-        host = next((axes for axes in hosts if _can_cross(axes, bundle[0], labels)), None)
-        if host is None:
-            merged.append(bundle)
-        else:
-            host.extend(bundle)
-    return merged
-
-
-def _can_cross(axes: list[LabelAxis], category: LabelAxis, labels: xr.Dataset) -> bool:
-    if len(axes) > 3 or (all(axis.per_trial for axis in axes) and not category.per_trial):
-        return False
-    index, cell = _occupied([*axes, category], labels)
-    known = cell >= 0
-    apart = max(_keys(part, labels)[1].sum() for part in (axes, [category]))
-    per_trial = all(axis.per_trial for axis in axes)
-    examples = len(np.unique(LabelGrid.trials(labels)[known])) if per_trial else known.sum()
-    return 0 < len(index) <= min(MOST_CROSSED, examples / 15) and known.sum() >= 0.9 * apart

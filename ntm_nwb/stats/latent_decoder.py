@@ -108,7 +108,7 @@ def _fit(
         moments.append(
             (np.bincount(cell[rows], minlength=cells), _sums(x, cell[rows], cells), x.T @ x)
         )
-    total = [sum(part) for part in zip(*moments, strict=True)]
+    total = [np.sum(part, 0) for part in zip(*moments, strict=True)]
     trial = (points[judged] - center) / scale
 
     def held_out(choice: dict[str, float]) -> np.ndarray:

@@ -49,10 +49,10 @@ def fit_model(
     poisson: bool,
     rng: np.random.Generator,
 ) -> xr.Dataset:
-    assert model.components
+    components = model.components or 2
     temporal = "off" if model.paper and model.temporal == "auto" else model.temporal
     problem = Problem.of(activity, labels, poisson, temporal)
-    data, inputs = problem.data(model.components), problem.inputs
+    data, inputs = problem.data(components), problem.inputs
     if model.paper:
         data = data._replace(start=np.zeros_like(data.start))
     steps = np.clip(PASSES * len(problem.rows) // model.batch, FEWEST_STEPS, MOST_STEPS)
@@ -63,12 +63,12 @@ def fit_model(
     weights, early = course.train(weights, data, held, dropout, rng)
 
     arrays = {name: values for name, values in weights.items() if name.startswith("encoder")}
-    rows = thinned(problem.rows, 8000 // max(model.components, 2))
+    rows = thinned(problem.rows, 8000 // max(components, 2))
     seen = inputs(activity, rows)
     z, design = encode(weights, seen)[0], problem.design(rows)
     values = _label_values(problem)
-    identified = values > 2 * model.components
-    roomy = len(rows) >= max(500, 5 * design.shape[1]) and model.components <= MOST_WARPED
+    identified = values > 2 * components
+    roomy = len(rows) >= max(500, 5 * design.shape[1]) and components <= MOST_WARPED
     if identified and roomy and not model.paper:
         warp = fit_warp(z, design)
         z = warp(z)
@@ -103,7 +103,7 @@ def _arrangement(z: np.ndarray, inputs: np.ndarray) -> np.ndarray:
 
 
 def _notes(model: "PiVAE", problem: Problem, values: float) -> list[str]:
-    notes, needed = [], 2 * (model.components or 0) + 1
+    notes, needed = [], 2 * (model.components or 2) + 1
     if not problem.grids:
         notes.append(
             "With no label this is a plain VAE: its latents cannot be identified, and any smooth "

@@ -59,7 +59,7 @@ class Problem:
 
     def design(self, rows: np.ndarray) -> np.ndarray:
         """(row, feature): smooth functions of the labels, and a mark for each that is missing."""
-        columns = [np.ones((len(rows), 1), np.float32)]
+        columns: list[np.ndarray] = [np.ones((len(rows), 1), np.float32)]
         for basis, cell in zip(self.bases, self.cells, strict=True):
             missing = cell[rows, None] < 0
             columns += [basis[cell[rows]] * ~missing, missing]

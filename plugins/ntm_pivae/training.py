@@ -12,7 +12,7 @@ from ntm_pivae.objective import Batch, Data, parts
 
 ROUND = 50  # steps in one compiled call
 PULLED, VALIDATED = 0.3, 0.7  # shares of the steps, up to which each lasts
-PULL, CONFUSION, DIVERGENCE = 30, 20, 4  # first weights in the loss, beside the misfit's 1
+PULL, CONFUSION, DIVERGENCE = 3, 20, 4  # first weights in the loss, beside the misfit's 1
 MASKS = 2048  # rows of dropout masks that are drawn once; drawing them anew would cost most
 
 
@@ -94,7 +94,7 @@ class Course:
             rng.standard_normal((*shape, data.start.shape[1]), np.float32),
             np.broadcast_to(product[:, None], (*shape, 1)).astype(np.float32),
         )
-        emphasis = np.tile(np.float32([1, 1, 0, 0]), (len(progress), 1))
+        emphasis = np.tile(np.array([1, 1, 0, 0], np.float32), (len(progress), 1))
         if not self.paper:
             weighty = max(np.exp(data.level).sum() / 300, 1)  # the misfit grows with the counts
             emphasis[:, 1] += (DIVERGENCE - 1) * (1 - progress / VALIDATED).clip(0)

@@ -33,7 +33,7 @@ def fit_tuning(
         alike = grid.similarity(length, across=0.02).astype(np.float32)
         alike[alike < 1e-6] = 0
         seen, total = alike @ counts, alike @ totals
-        for pull in np.float32(PULLS) * seen[-1].mean():
+        for pull in np.array(PULLS, np.float32) * seen[-1].mean():
             curve = (total + pull * mean) / (seen + pull)
             slope, offset = _natural(curve[:-1], poisson)
             score = (sums * slope - count * offset).sum((0, 1), dtype=float)

@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
 KNOTS, WIDTH = 40, 0.7  # Gaussian bumps, and their SD in whitened latents
-STIFF_WARP, STIFF_MEAN, STIFF_VARIANCE = 3.0, 0.1, 50.0  # precisions of the coefficients' priors
+STIFF_WARP, STIFF_MEAN, STIFF_VARIANCE = 12.0, 0.1, 50.0  # precisions of the coefficients' priors
 FOLDED = 20  # nats for a point at which the space is turned over
 
 
