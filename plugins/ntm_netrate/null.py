@@ -17,6 +17,7 @@ from ntm_netrate.lags import TESTED_SHARES, Lags
 SCALES = np.array([2.0, 16.0, 128.0, 1024.0])  # of one pair's variance over the usual one
 RELUCTANCE = 3.0  # log odds against each next scale
 FLOOR = 0.03  # SD of the slow curve that any pair may have, as a share of the hazard
+ASSUMED = 0.2  # the same, where there are too few pairs to learn from
 CLEAR = 3.0  # z from which a pair is left out of the null
 QUIET = 0.6  # the share of pairs that stays in it whatever their z
 ROUNDS = 4
@@ -55,11 +56,11 @@ def null_sample(scored: Scored, targets: int) -> Scores | None:
 
 def learn_null(samples: list[Scores | None], lags: Lags) -> Null:
     """Alternate between describing the pairs without a clear edge and finding them."""
-    mixture = (lags.covariance(2) + lags.covariance(0.75)) / 2 + FAST * lags.covariance(0.25)
-    slow = FLOOR**2 * lags.smooth.T @ mixture @ lags.smooth
-    tested, curves = lags.tested.shape[1], _root(slow)
+    slowly, quickly = (lags.covariance(2) + lags.covariance(0.75)) / 2, lags.covariance(0.25)
     if sum(len(one.score) for one in samples if one) < LEAST_PAIRS:
-        return Null(curves, lags.late)
+        return Null(ASSUMED * _root(lags.smooth.T @ (slowly + quickly) @ lags.smooth), lags.late)
+    slow = FLOOR**2 * lags.smooth.T @ (slowly + FAST * quickly) @ lags.smooth
+    tested, curves = lags.tested.shape[1], _root(slow)
     pairs = Scores(*map(np.concatenate, zip(*filter(None, samples), strict=True)))
     information = pairs.information[:, tested:, tested:] + 1e-3 * np.eye(len(slow))
     white = np.einsum("pij,pj->pi", _power(information, -0.5), pairs.score[:, tested:])

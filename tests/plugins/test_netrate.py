@@ -83,6 +83,12 @@ def test_shared_input_and_bursts_make_no_edge(rhythm, seed):
     assert not result["edge"].any()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_shared_input_is_assumed_where_pairs_are_too_few_to_learn_it(seed):
+    units = unconnected_units(units=4, frequency=40, oscillation=1.0, seed=seed)
+    assert not netrate(units.recording)["edge"].any()
+
+
 def test_synapses_stand_out_from_shared_input():
     network = synaptic_network(units=14, duration=300, strength=0.08, inhibitory=0)
     assert f1(netrate(network.recording), network) > 0.85
