@@ -57,8 +57,7 @@ def sort_cells(times: np.ndarray, units: np.ndarray, starts: np.ndarray) -> None
             times[place], units[place] = time, unit
 
 
-@intrinsic
-def _prefetch(typing: Any, array: Any, place: Any) -> tuple:
+def _prefetch_call(typing: Any, array: Any, place: Any) -> tuple:
     """Ask the processor for the memory at ``array[place]``. A place past the end is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -70,6 +69,9 @@ def _prefetch(typing: Any, array: Any, place: Any) -> tuple:
         builder.call(call, [address, *flags])
 
     return void(array, place), emit
+
+
+_prefetch: Any = intrinsic(_prefetch_call)
 
 
 @njit(cache=True, nogil=True)
@@ -107,7 +109,7 @@ def count_lags(
             for spike in range(len(own_times)):  # without a branch, so that it runs in vectors
                 lag = np.uint32(np.int32(min((own_times[spike] - origin) * scale, 1e9)))
                 places[spike] = np.uint32(own_units[spike]) * bins + lag
-                inside += lag < bins
+                inside += 1 if lag < bins else 0
             for spike in range(inside):
                 flat[places[spike]] += 1
             low += BATCH

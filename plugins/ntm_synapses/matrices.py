@@ -42,7 +42,8 @@ def tile(
         values.append(glance(counts))
         places.append([np.full(len(later), source), later])
         close.append(counts[values[-1][0].max(0) > worth])
-    whole = Tile(*np.hstack(places).astype(np.int32), np.concatenate(values, 2))
+    earlier, later = np.hstack(places).astype(np.int32)
+    whole = Tile(earlier, later, np.concatenate(values, 2))
     chosen, counts = np.flatnonzero(whole.values[0].max(0) > worth), np.vstack(close)
     examiner = Examiner(spikes, mixture)
     for first in range(0, len(chosen), BATCH):
