@@ -13,7 +13,9 @@ from ntm_nwb.workflows.topics import topics
 
 @click.command("demo")
 @click.argument("folder", metavar="[DIR]", default="ntm-demo", type=click.Path(path_type=Path))
-@click.option("--seed", type=click.IntRange(0), default=0, help="Of the simulation and the fit.")
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="Of the simulation and the fit."
+)
 @click.option("--overwrite", is_flag=True, help="Replace an earlier demo in that folder.")
 def command(folder: Path, seed: int, overwrite: bool) -> None:
     """Simulate the paper's experiment, analyse it, and compare found with planted.

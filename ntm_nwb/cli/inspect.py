@@ -48,6 +48,8 @@ def command(source: tuple[str, ...], **values: Any) -> None:
     for note in recording.notes:
         say(f"  Note: {note}", "dim")
     _tables(recording)
+    if not recording.tables:
+        say("\nNo table of trials. For an analysis by trials, add --windows FILE.csv.")
     found = suggestions(recording)
     say("\nCommands to try" if found else "\nThere is too little here to analyse.", "bold")
     shown = [_shown(one) for one in source]

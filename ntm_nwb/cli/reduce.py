@@ -4,11 +4,12 @@ import click
 
 from ntm_nwb.cli.flags import flags, given, plugin_flags, with_flags
 from ntm_nwb.cli.output import open_with_destination, output_options
+from ntm_nwb.cli.sections import Sectioned
 from ntm_nwb.workflows.reduce import ReduceOptions, reduce
 
 
 @with_flags(output_options("latents"), flags(ReduceOptions), plugin_flags("reducer"))
-@click.command("reduce")
+@click.command("reduce", cls=Sectioned)
 @click.argument("source", nargs=-1, required=True)
 def command(source: tuple[str, ...], **values: Any) -> None:
     """Find the few variables that explain a population, and decode labels from them.

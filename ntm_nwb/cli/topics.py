@@ -4,11 +4,12 @@ import click
 
 from ntm_nwb.cli.flags import flags, given, plugin_flags, with_flags
 from ntm_nwb.cli.output import open_with_destination, output_options
+from ntm_nwb.cli.sections import Sectioned
 from ntm_nwb.workflows.topics import TopicOptions, topics
 
 
 @with_flags(output_options("topics"), flags(TopicOptions), plugin_flags("words", "topics"))
-@click.command("topics")
+@click.command("topics", cls=Sectioned)
 @click.argument("source", nargs=-1, required=True)
 def command(source: tuple[str, ...], **values: Any) -> None:
     """Find the units that work together, and what they code for.

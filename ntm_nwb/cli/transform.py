@@ -4,6 +4,7 @@ import click
 
 from ntm_nwb.cli.flags import flags, given, with_flags
 from ntm_nwb.cli.output import open_with_destination, output_options
+from ntm_nwb.cli.sections import Sectioned
 from ntm_nwb.workflows.request import Labelling
 from ntm_nwb.workflows.transform import choose_result, transform
 
@@ -12,7 +13,7 @@ from ntm_nwb.workflows.transform import choose_result, transform
     output_options("<result>_transformed"),
     flags(Labelling, skip=["where", "baseline", "gain", "column"]),
 )
-@click.command("transform")
+@click.command("transform", cls=Sectioned)
 @click.argument("file", metavar="RESULT.nwb")
 @click.argument("source", nargs=-1, required=True)
 @click.option("--result", metavar="NAME", help="Which result, if the file has several.")

@@ -26,9 +26,11 @@ NIFTI_ONLY = ("mask", "tr", "detrend")
 
 
 def open(source: Any, **options: Any) -> Recording:
-    """Open a source, or a list of runs, or of probes and LFP. Options are fields of ``Opening``.
+    """Open a source, or a list of runs, or of probes and LFP.
 
-    An array also takes ``step`` and ``labels``. A Recording without options is returned as it is.
+    A source is a path, an address, an ``NWBFile``, a SpikeInterface object, a nibabel image or an
+    array of counts. The options are those of ``ntm inspect --help`` as keywords, and an array also
+    takes ``step`` and ``labels``. A Recording without options is returned as it is.
     """
     if is_array(source):
         source = from_counts(source, options.pop("step", None), options.pop("labels", None))
