@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 KNOTS, WIDTH = 40, 0.7  # Gaussian bumps, and their SD in whitened latents
 STIFF_WARP, STIFF_MEAN, STIFF_VARIANCE = 12.0, 0.1, 50.0  # precisions of the coefficients' priors
-FOLDED = 20  # nats for a point at which the space is turned over
+FOLDED = 1000  # nats for a point at which the space is turned over: more than any fold can gain
 
 
 class Warp(NamedTuple):

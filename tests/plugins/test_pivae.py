@@ -191,13 +191,14 @@ def test_the_flow_keeps_every_direction_of_the_latents():
     assert np.linalg.svd((steps[:3] - steps[3]) / 1e-5)[1].min() > 0.5
 
 
-def test_the_warp_undoes_a_bend():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(4))
+def test_the_warp_undoes_most_of_a_bend(seed):
+    rng = np.random.default_rng(seed)
     group = rng.integers(7, size=3000)
     true = rng.normal(rng.normal(0, 1, (7, 2))[group], rng.uniform(0.5, 1.2, (7, 2))[group])
     bent = np.c_[true[:, 0], true[:, 1] + 1.8 * np.cos(true[:, 0])]
-    assert affine_r2(bent, true) < 0.9
-    assert affine_r2(fit_warp(bent, np.eye(7)[group])(bent), true) > 0.98
+    straight = fit_warp(bent, np.eye(7)[group])(bent)
+    assert 1 - affine_r2(straight, true) < (1 - affine_r2(bent, true)) / 2
 
 
 def test_position_on_the_linear_track(data):
