@@ -46,7 +46,8 @@ given, began = dict(np.load(sys.argv[1])), time.process_time()
 limit = int(began + float(sys.argv[2])) + 1
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_CPU, (limit, limit + 10))
-Reporting(K=60, max_num_tr=len(given["images"])).fit(given["images"].T.astype(float), given["points"])
+images = given["images"].astype(float)
+Reporting(K=60, max_num_tr=len(images)).fit(images.T, given["points"])
 """
 
 

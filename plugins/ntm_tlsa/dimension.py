@@ -41,7 +41,7 @@ def choose_count(
             parts = (Field(points[part], tested[:, part]) for part in (~hidden, hidden))
             score = _prediction(fit, field.count, *parts)
         behind = score[score.sum(1).argmax()] - score
-        slack = 2 * behind.std(1) / np.sqrt(len(tested)) + NEGLIGIBLE * abs(score.mean(1).max())
+        slack = behind.std(1) / np.sqrt(len(tested)) + NEGLIGIBLE * abs(score.mean(1).max())
         count = int((behind.mean(1) <= slack).argmax()) + 1
         if count <= 0.85 * size:
             break
