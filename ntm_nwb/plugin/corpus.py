@@ -36,6 +36,10 @@ class Corpus:
         self.topics = 0  # how many the runs will be asked for
         self.kept: dict[str, Any] = {}
 
+    def __sizeof__(self) -> int:
+        """A cluster places and spills by this."""
+        return 8 * sum(block.nnz for block in self.blocks) + self._residuals.__sizeof__()
+
     def matrix(self) -> sparse.csr_array:
         """All documents in one matrix, each as often as its weight says. This makes a copy."""
         rows = np.repeat(np.arange(self.shape[0]), self.weights.astype(int))
@@ -61,10 +65,19 @@ class Corpus:
         other.__dict__.update(attributes)
         return other
 
+    def outline(self) -> "Corpus":
+        """What is known of the words, without the documents."""
+        return self.changed(blocks=[], _residuals=None, _spectrum=None)
+
     def reordered(self, order: np.ndarray) -> "Corpus":
         """The same documents, with the words listed in another order."""
+        place = np.argsort(order).astype(np.int32)
+        blocks = [
+            sparse.csr_array((block.data, place[block.indices], block.indptr), block.shape)
+            for block in self.blocks
+        ]
         return self.changed(
-            blocks=[block[:, order].sorted_indices() for block in self.blocks],
+            blocks=[block.sorted_indices() for block in blocks],
             sign=self.sign[order],
             signal=self.signal[order],
             frequency=self.frequency[order],

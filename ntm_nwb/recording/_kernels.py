@@ -100,3 +100,40 @@ def rotate(times: np.ndarray, spans: np.ndarray, lag: float, out: np.ndarray) ->
         out[kept] = spans[target, 0] + (place - before_target)
         kept += 1
     return kept
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def compare(
+    counts: np.ndarray,
+    rate: np.ndarray,
+    cell: np.ndarray,
+    seconds: np.ndarray,
+    pattern: np.ndarray,
+    gain: np.ndarray,
+    coupling: np.ndarray,
+    scale: np.ndarray,
+    floor: float,
+    most: float,
+    in_sd: bool,
+    observed: np.ndarray,
+    expected: np.ndarray,
+) -> None:
+    """Fill ``observed`` and ``expected`` (window, column) in one pass, all in single precision."""
+    one, least = np.float32(1), np.float32(0.1)
+    exposure = np.empty(len(scale), np.float32)
+    for window in range(len(counts)):
+        if seconds.shape[1] == 1:
+            exposure[:] = seconds[window, 0]
+        else:
+            for column in range(len(scale)):
+                exposure[column] = seconds[window, pattern[column]]
+        own, count, change = rate[cell[window]], counts[window], gain[window] - one
+        seen, usual = observed[window], expected[window]
+        for column in range(len(scale)):
+            usual[column] = own[column] * exposure[column] * scale[column]
+        for column in range(len(scale)):
+            usual[column] *= max(one + change * coupling[column], least)
+        for column in range(len(scale)):
+            sd = np.sqrt(usual[column] + floor * scale[column])
+            value = min(np.float32(count[column]) * scale[column], usual[column] + most * sd)
+            seen[column] = (value - usual[column]) / sd if in_sd else value

@@ -44,9 +44,9 @@ def read_activity(recording: Recording, axis: str, windows: Windows, width: floa
     attrs: dict[str, Any] = {"axis": axis, "width": width, "counts": True}
     if len(recording.rows):
         values = recording.counts(windows).data
-        seconds = recording.observed_seconds(windows).seconds
+        seconds = recording.observed_seconds(windows)
         # A frame's jitter is no reason to turn counts into fractions.
-        if (abs(seconds[seconds > 0] / width - 1) > 0.02).any():
+        if any((abs(one[one > 0] / width - 1) > 0.02).any() for one in seconds):
             values = values * (np.float32(width) / recording.exposure(windows).data.clip(1e-9))
         attrs |= {"scale": 1 / width, "units": "Hz"}
     else:

@@ -1,18 +1,20 @@
 """What each unit would fire on its own: its running rate, times the population's gain."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
+import dask
 import numpy as np
-from scipy import sparse
+from dask.delayed import Delayed
 
-from ntm_nwb.recording.gain import gain_weights
-from ntm_nwb.recording.tally import Tally
+from ntm_nwb.recording.running import Running, running_rates
+from ntm_nwb.recording.tally import Exposure, Tallies, Tally
+from ntm_nwb.recording.tasks import added, shared
 
-PRIOR_SPIKES = 3.0  # pulls the running rate of a quiet unit towards its mean
 NOISE_FLOOR = 0.05  # spikes; keeps one spike of a quiet unit from counting as many SD
 MOST_SD = 8.0  # a burst or an artefact counts no more than this
-PRIOR_COUPLING = 10.0  # pulls each unit's coupling towards 1, with an SD of about 0.3
 
 
 class Rates(NamedTuple):
@@ -23,113 +25,148 @@ class Rates(NamedTuple):
     coupling: np.ndarray  # how strongly it follows the population's gain; 0 if there is none
     gain_weight: np.ndarray  # of its counts, in that gain
 
-
-class Block(NamedTuple):
-    """A run of windows. Counts are divided by their dispersion, so they vary like Poisson's."""
-
-    rows: slice
-    observed: np.ndarray
-    expected: np.ndarray
-    sd: np.ndarray
-
-    @property
-    def residuals(self) -> np.ndarray:
-        """Observed minus expected, in SD; 0 where unobserved."""
-        return (self.observed - self.expected) / self.sd
+    @classmethod
+    def plain(cls, mean: np.ndarray) -> "Rates":
+        return cls(mean, np.ones_like(mean), np.zeros_like(mean), np.zeros_like(mean))
 
 
-class Expectation:
-    """Counts beside their expectation, made dense only a block of windows at a time.
+class Part:
+    """One ``Tally`` beside its expectation. Iterating gives its blocks."""
 
-    ``baseline`` is the span of the running rate in seconds. With None the stored mean is
-    used, so that a window's expectation depends on no other window.
-    """
-
-    def __init__(self, tally: Tally, rates: Rates, baseline: float | None) -> None:
-        self.tally, self.rates = tally, rates
-        self.windows, self.columns = tally.counts.shape
-        self.cell, self.rate = np.zeros(self.windows, int), rates.mean[None]
-        if baseline is not None:
-            self.cell, self.rate = _running_rate(tally, rates.mean, baseline)
-        self.gain = np.ones(self.windows, np.float32)
+    def __init__(self, tally: Tally, first: int, rates: Rates, running: Running | None) -> None:
+        self.tally, self.first, self.rates = tally, first, rates
+        windows = tally.counts.shape[0]
+        self.running = running or Running(np.zeros(windows, int), rates.mean[None])
+        self.gain = np.ones(windows, np.float32)
         if rates.gain_weight.any():
             for rows in tally.blocks():
-                own = self.own(rows) @ rates.gain_weight
-                self.gain[rows] = (tally.counts[rows] @ rates.gain_weight + 1) / (own + 1)
+                block = Block(self, rows)
+                own = block.own() @ rates.gain_weight
+                self.gain[rows] = (block.counts @ rates.gain_weight + 1) / (own + 1)
 
-    def own(self, rows: slice) -> np.ndarray:
+    def __iter__(self) -> Iterator["Block"]:
+        return (Block(self, rows) for rows in self.tally.blocks())
+
+    def __sizeof__(self) -> int:
+        return self.tally.__sizeof__() + self.running.rate.nbytes
+
+    def under(self, rates: Rates) -> "Part":
+        """Under rates that have the same mean and the same weights in the gain."""
+        other = copy(self)
+        other.rates = rates
+        return other
+
+
+class Block:
+    """A run of windows, few enough to be dense. ``rows`` is their place among all windows."""
+
+    def __init__(self, part: Part, rows: slice) -> None:
+        self.rows = slice(part.first + rows.start, part.first + rows.stop)
+        self.rates, self.gain, self.counts = part.rates, part.gain[rows], part.tally.counts[rows]
+        self.exposure = Exposure(part.tally.exposure.seconds[rows], part.tally.exposure.pattern)
+        cell = part.running.cell[rows]
+        self.cell, self.rate = cell - cell[0], part.running.rate[cell[0] : cell[-1] + 1]
+
+    def own(self) -> np.ndarray:
         """Expected counts without the gain."""
-        return self.rate[self.cell[rows]] * self.tally.exposure.dense(rows)
+        rate = self.rate[self.cell]
+        return np.multiply(rate, self.exposure.dense(), out=rate)
 
-    def block(self, rows: slice) -> Block:
-        scale = 1 / self.rates.dispersion
-        expected = self.own(rows) * scale
-        if self.rates.coupling.any():
-            expected *= np.maximum(1 + (self.gain[rows, None] - 1) * self.rates.coupling, 0.1)
-        sd = np.sqrt(expected + NOISE_FLOOR * scale)
-        observed = np.minimum(self.tally.counts[rows] * scale, expected + MOST_SD * sd)
-        return Block(rows, observed.astype(np.float32, copy=False), expected, sd)
+    def compared(self, in_sd: bool = False) -> np.ndarray:
+        """Observed and expected counts, divided by their dispersion so that they vary like
+        Poisson's. With ``in_sd``, the residuals take the place of the first."""
+        from ntm_nwb.recording import _kernels
 
-    def __iter__(self) -> Iterator[Block]:
-        return map(self.block, self.tally.blocks())
+        found = np.empty((2, *self.counts.shape), np.float32)
+        _kernels.compare(
+            self.counts, self.rate, self.cell, self.exposure.seconds, self.exposure.pattern,
+            self.gain, self.rates.coupling, 1 / self.rates.dispersion,
+            np.float32(NOISE_FLOOR), np.float32(MOST_SD), in_sd, found[0], found[1],
+        )  # fmt: skip
+        return found
+
+    def residuals(self) -> np.ndarray:
+        """Observed minus expected, in SD; 0 where unobserved."""
+        return self.compared(in_sd=True)[0]
+
+
+Work = Callable[..., np.ndarray]  # of a Block and further arguments
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """Counts beside their expectation. They stay where the tasks run, in parts; only what
+    ``total`` and ``stack`` make of their blocks comes back."""
+
+    parts: Sequence[Delayed]
+    tallies: Tallies
+    rates: Any  # Rates, or delayed ones
+    here: Part | None = None  # a recording of one part is too small to be worth any task
+
+    @classmethod
+    def of(cls, tallies: Tallies, rates: Any, running: Any = None) -> "Expectation":
+        """``running`` is the span of the running rate in seconds, or its ``running_rates``. With
+        None the stored mean is used, so that a window's expectation depends on no other window."""
+        node = shared(rates)
+        if isinstance(running, int | float):
+            running = running_rates(tallies, node.mean, running)
+        each = zip(tallies.parts, tallies.rows, running or [None] * len(tallies.rows), strict=True)
+        parts = [dask.delayed(Part)(tally, rows.start, node, own) for tally, rows, own in each]
+        return cls(parts, tallies, rates)
+
+    def held(self) -> "Expectation":
+        """Made now, and kept for many passes."""
+        parts = dask.persist(*self.parts)
+        return replace(self, parts=parts, here=parts[0].compute() if len(parts) == 1 else None)
+
+    @property
+    def windows(self) -> int:
+        return len(self.tallies.start)
+
+    @property
+    def columns(self) -> int:
+        return self.tallies.columns
+
+    def summed(self, work: Work, *arguments: Any) -> Delayed:
+        """The sum of ``work(block, *arguments)`` over all blocks, always in the same order."""
+        return added(self._tasks(_total, work, arguments))
+
+    def total(self, work: Work, *arguments: Any) -> np.ndarray:
+        """The same, computed."""
+        if self.here:
+            return _total(self.here, work, *arguments)
+        return self.summed(work, *arguments).compute(optimize_graph=False)
+
+    def stack(self, work: Work, *arguments: Any) -> np.ndarray:
+        """``work(block, *arguments)`` of all blocks, one below the other."""
+        if self.here:
+            return _stack(self.here, work, *arguments)
+        return np.concatenate(
+            dask.compute(*self._tasks(_stack, work, arguments), optimize_graph=False)
+        )
 
     def project(self, weights: np.ndarray) -> np.ndarray:
         """Residuals times ``weights`` (column, n): (window, n)."""
-        weights = weights.astype(np.float32)
-        return np.vstack([block.residuals @ weights for block in self])
+        return self.stack(_projected, weights.astype(np.float32))
 
     def without_gain(self) -> "Expectation":
         """Against the stored means alone, so that no column depends on another."""
-        none = np.zeros_like(self.rates.coupling)
-        return Expectation(self.tally, self.rates._replace(coupling=none, gain_weight=none), None)
+        plain = Rates.plain(self.rates.mean)._replace(dispersion=self.rates.dispersion)
+        return Expectation.of(self.tallies, plain).held()
+
+    def _tasks(self, over: Work, work: Work, arguments: Sequence[Any]) -> list[Delayed]:
+        nodes = [shared(one) for one in arguments]
+        task = dask.delayed(over)
+        return [task(part, work, *nodes) for part in self.parts]
 
 
-def fit_rates(tally: Tally, baseline: float, units: int | None = None) -> Rates:
-    """Learn the rates. Only the first ``units`` columns, by default all, have a gain."""
-    mean = tally.mean
-    rates = Rates(mean, np.ones_like(mean), np.zeros_like(mean), np.zeros_like(mean))
-    spiking = slice(units)
-    plain = Expectation(tally, rates, baseline)
-    counts = ((tally.counts[rows, spiking], plain.own(rows)[:, spiking]) for rows in tally.blocks())
-    rates.gain_weight[spiking] = gain_weights(counts, mean[spiking])
-    if rates.gain_weight.any():
-        rates.coupling[spiking] = _coupling(Expectation(tally, rates, baseline))[spiking]
-    # Where the expectation is tiny, residuals vary less than 1 by design.
-    found, poisson = np.zeros((2, len(mean)))
-    for block in Expectation(tally, rates, baseline):
-        found += np.square(block.residuals).sum(0)
-        poisson += (block.expected / np.square(block.sd)).sum(0)
-    dispersion = ((found + 1) / (poisson + 1)).clip(0.5)
-    return rates._replace(dispersion=dispersion.astype(np.float32))
+def _total(part: Part, work: Work, *arguments: Any) -> np.ndarray:
+    return np.asarray(sum(work(block, *arguments) for block in part))
 
 
-def _coupling(model: Expectation) -> np.ndarray:
-    """The slope of each column's relative rate on the gain."""
-    along, variance = np.full((2, model.columns), PRIOR_COUPLING)
-    for rows in model.tally.blocks():
-        own, change = model.own(rows), model.gain[rows] - 1
-        along += change @ (model.tally.counts[rows] - own)
-        variance += np.square(change) @ own
-    return (along / variance).clip(0, 3)
+def _stack(part: Part, work: Work, *arguments: Any) -> np.ndarray:
+    return np.concatenate([work(block, *arguments) for block in part])
 
 
-def _running_rate(tally: Tally, mean: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each window's cell of time, and the rate (cell, column) over ``span`` around each cell."""
-    cells_per_span = 15
-    # The offset keeps windows on a regular grid away from the borders between cells.
-    place = np.floor((tally.start - tally.start[0]) / span * cells_per_span + 0.00137)
-    places, cell = np.unique(place, return_inverse=True)
-    member = sparse.csc_array((np.ones(len(cell), np.float32), (cell, np.arange(len(cell)))))
-    spikes = np.zeros((len(places), len(mean)))
-    for rows in tally.blocks():
-        low, high = cell[rows.start], cell[rows.stop - 1] + 1
-        spikes[low:high] += member[low:high, rows] @ tally.counts[rows].astype(np.float32)
-    seconds = (member @ tally.exposure.seconds)[:, tally.exposure.pattern]
-
-    def around(values: np.ndarray) -> np.ndarray:
-        total = np.vstack([np.zeros_like(values[:1]), values.cumsum(0, dtype=np.float64)])
-        first = np.searchsorted(places, places - cells_per_span // 2)
-        return total[np.searchsorted(places, places + cells_per_span // 2, "right")] - total[first]
-
-    relative = (around(spikes) + PRIOR_SPIKES) / (around(seconds) * mean + PRIOR_SPIKES)
-    return cell, (mean * relative).astype(np.float32)
+def _projected(block: Block, weights: np.ndarray) -> np.ndarray:
+    return block.residuals() @ weights

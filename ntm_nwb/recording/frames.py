@@ -14,7 +14,7 @@ from ntm_nwb.recording import intervals
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.signals import Signals
 from ntm_nwb.recording.spikes import Trains
-from ntm_nwb.recording.tasks import shared
+from ntm_nwb.recording.tasks import shared, venue
 from ntm_nwb.recording.windows import Windows
 
 VALUES_PER_READ = 16_000_000
@@ -49,7 +49,7 @@ class Frames:
             places = np.arange(len(rows))
             if features.most_columns and len(rows) > features.most_columns:
                 places = np.linspace(0, len(rows) - 1, features.most_columns).round().astype(int)
-            key = (series, features, rows[places].tobytes())
+            key = (series, features, rows[places].tobytes(), venue())
             if key not in recording.cache:
                 recording.cache[key] = _derived(
                     series, rows[places], features, recording.spikes.invalid

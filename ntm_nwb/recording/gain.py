@@ -5,8 +5,6 @@ turn that group's rise into everyone else's fall. A gain is in every unit and a 
 some, so the weighted mean of the units that varies least holds the gain and little else.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 from scipy.optimize import nnls
 
@@ -14,25 +12,26 @@ FEWEST_UNITS = 30  # among fewer, a gain cannot be told from a group
 MOST_POOLS = 256  # more units than this are summed into pools of similar rate
 
 
-def gain_weights(blocks: Iterable[tuple[np.ndarray, np.ndarray]], rate: np.ndarray) -> np.ndarray:
-    """The weight of each unit's spikes in the gain; all zero if there is no gain.
+def pooled_moments(observed: np.ndarray, expected: np.ndarray, rate: np.ndarray) -> np.ndarray:
+    """Of counts (window, unit): the summed products of the pools' surplus, and in a last row the
+    pools' summed expectation."""
+    units, pool = _pools(rate)
+    if not len(units):
+        return np.empty((1, 0))
+    firsts = np.flatnonzero(np.diff(pool, prepend=-1))
+    surplus = np.add.reduceat((observed - expected).take(units, axis=1), firsts, axis=1)
+    return np.vstack([surplus.T @ surplus, np.bincount(pool, expected.sum(0)[units])])
 
-    ``blocks`` gives observed and expected counts (window, unit).
+
+def gain_weights(moments: np.ndarray, windows: int, rate: np.ndarray) -> np.ndarray:
+    """The weight of each unit's spikes in the gain, from the ``pooled_moments`` of all windows.
+
+    All are zero if there is no gain.
     """
-    weights = np.zeros(len(rate), np.float32)
-    units = np.argsort(rate, kind="stable")[np.count_nonzero(rate == 0) :]
-    if len(units) < FEWEST_UNITS:
+    weights, (units, pool) = np.zeros(len(rate), np.float32), _pools(rate)
+    if not len(units):
         return weights
-    pools = min(len(units), MOST_POOLS)
-    pool = np.arange(len(units)) * pools // len(units)
-    firsts = np.searchsorted(pool, np.arange(pools))
-    products, level, windows = np.zeros((pools, pools)), np.zeros(pools), 0
-    for observed, expected in blocks:
-        surplus = np.add.reduceat((observed - expected)[:, units], firsts, axis=1)
-        products += surplus.T @ surplus
-        level += np.bincount(pool, expected.sum(0)[units])
-        windows += len(surplus)
-    level /= windows
+    products, level, pools = moments[:-1], moments[-1] / windows, len(moments) - 1
     covariance = products / windows / np.outer(level, level)  # of rates relative to their mean
     # Poisson noise on the diagonal keeps the weights from fitting chance.
     noise = np.maximum(np.diag(covariance), 1 / level) * (0.1 + 2 * pools / windows)
@@ -51,6 +50,13 @@ def gain_weights(blocks: Iterable[tuple[np.ndarray, np.ndarray]], rate: np.ndarr
     per_spike = share / level
     weights[units] = (per_spike / (per_spike @ share))[pool]
     return weights
+
+
+def _pools(rate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The units that fire, by rising rate, and the pool of each. None if they are too few."""
+    units = np.argsort(rate, kind="stable")[np.count_nonzero(rate == 0) :]
+    units = units[: len(units) * (len(units) >= FEWEST_UNITS)]
+    return units, np.arange(len(units)) * min(len(units), MOST_POOLS) // max(len(units), 1)
 
 
 def _is_one_broad_factor(covariance: np.ndarray, share: np.ndarray) -> bool:

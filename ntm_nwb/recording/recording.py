@@ -1,6 +1,6 @@
 """The Recording: units, their spikes and observed time, interval tables and time series."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -16,11 +16,12 @@ from ntm_nwb.recording import intervals
 from ntm_nwb.recording.axes import conditions_on, describe_axis
 from ntm_nwb.recording.segments import Segments
 from ntm_nwb.recording.selection import explain_empty, matches
+from ntm_nwb.recording.shelf import Shelf
 from ntm_nwb.recording.signals import Signals
 from ntm_nwb.recording.spikes import UNITS_PER_BLOCK, Trains
 from ntm_nwb.recording.survey import Spikes, Survey
 from ntm_nwb.recording.tables import Series, Table, find
-from ntm_nwb.recording.tally import Exposure, Tally, compact
+from ntm_nwb.recording.tally import Exposure, Tallies, Tally, compact
 from ntm_nwb.recording.tasks import shared
 from ntm_nwb.recording.windows import Cut, Windows, cut_table, tile_time
 
@@ -156,23 +157,22 @@ class Recording:
         first, last, _ = np.array(self.survey.extent).T
         return intervals.intersect(spans, np.array([[np.nanmin(first), np.nanmax(last)]]))
 
-    @cached_property
+    @property
     def trains(self) -> list[tuple[slice, Delayed]]:
         """Blocks of selected units: their place on the unit axis, and their delayed ``Trains``."""
-        stored, _ = self.spikes.loaded
+        if self.moved:
+            chosen = [dask.delayed(Trains.fetched)(trains) for trains in self.moved]
+        else:
+            stored, chosen = self.spikes.loaded[0], []
+            for rows in (self.rows[place] for place in self._places):
+                used = {block: stored[block] for block in set((rows // UNITS_PER_BLOCK).tolist())}
+                chosen.append(dask.delayed(_take)(used, rows))
+        return list(zip(self._places, chosen, strict=True))
+
+    @property
+    def _places(self) -> list[slice]:
         firsts = range(0, len(self.rows), UNITS_PER_BLOCK)
-        places = [slice(first, min(first + UNITS_PER_BLOCK, len(self.rows))) for first in firsts]
-        chosen = self.moved or [
-            dask.delayed(_take)(
-                {
-                    block: stored[block]
-                    for block in set((self.rows[place] // UNITS_PER_BLOCK).tolist())
-                },
-                self.rows[place],
-            )
-            for place in places
-        ]
-        return list(zip(places, chosen, strict=True))
+        return [slice(first, min(first + UNITS_PER_BLOCK, len(self.rows))) for first in firsts]
 
     def table(self, name: Any) -> Table:
         """An interval table, by name or from a file."""
@@ -210,29 +210,45 @@ class Recording:
         if not len(self.rows):
             raise NtmError(f"{self.name} has no sorted units to count.\nUse ntm.words instead.")
         windows = self.windows(windows, **options)
-        edges, exposure = shared(windows.edges), shared(self.observed_seconds(windows))
+        edges, exposures = shared(windows.edges), self._exposures(windows)
         blocks = [
-            da.from_delayed(
-                dask.delayed(_masked)(trains, edges, exposure, place),
-                (len(windows), place.stop - place.start),
-                np.float32,
-            )
-            for place, trains in self.trains
+            dask.delayed(_masked)(trains, edges, exposure)
+            for (_, trains), exposure in zip(self.trains, exposures, strict=True)
         ]
-        return self.labelled(da.concatenate(blocks, axis=1), windows).rename("counts")
+        return self._by_unit(blocks, windows).rename("counts")
 
     def exposure(self, windows: Windows) -> xr.DataArray:
         """Observed seconds (window, unit) on dask; 0 where ``counts`` is NaN."""
-        exposure = self.observed_seconds(windows)
-        seconds = da.from_array(exposure.seconds, chunks=-1, name=False)
-        blocks = [seconds[:, exposure.pattern[place]].rechunk(-1) for place, _ in self.trains]
-        return self.labelled(da.concatenate(blocks, axis=1), windows).rename("exposure")
+        blocks = [dask.delayed(_seconds)(exposure) for exposure in self._exposures(windows)]
+        return self._by_unit(blocks, windows).rename("exposure")
 
-    def tally(self, windows: Windows) -> Delayed:
-        """The counts in compact form: a delayed ``Tally``."""
-        edges = shared(windows.edges)
-        blocks = [dask.delayed(_compact)(trains, edges) for _, trains in self.trains]
-        return dask.delayed(Tally)(blocks, shared(self.observed_seconds(windows)), windows.start)
+    def tally(self, windows: Windows) -> Tallies:
+        """The counts in compact form."""
+        return Tallies.of(self.tally_blocks(windows), windows.start, len(self.rows))
+
+    def tally_blocks(self, windows: Windows) -> list[Delayed]:
+        """A delayed ``Tally`` for each block of units."""
+        edges, shelf = shared(windows.edges), shared(Shelf(len(windows) * len(self.rows)))
+        return [
+            dask.delayed(_tally)(trains, edges, exposure, shelf)
+            for (_, trains), exposure in zip(self.trains, self._exposures(windows), strict=True)
+        ]
+
+    def _exposures(self, windows: Windows) -> list[Delayed]:
+        """A delayed ``Exposure`` for each block of units. Blocks that are alike share one."""
+        spans, pattern = self.observed_by_unit
+        inputs, found = (shared(windows.edges), shared(spans)), {}
+        for own in (pattern[place] for place in self._places):
+            if (key := own.tobytes()) not in found:
+                found[key] = dask.delayed(Exposure.of)(*inputs, own)
+        return [found[pattern[place].tobytes()] for place in self._places]
+
+    def _by_unit(self, blocks: list[Delayed], windows: Windows) -> xr.DataArray:
+        arrays = [
+            da.from_delayed(block, (len(windows), place.stop - place.start), np.float32)
+            for block, place in zip(blocks, self._places, strict=True)
+        ]
+        return self.labelled(da.concatenate(arrays, axis=1), windows)
 
     def shifted(self, windows: Windows, rng: np.random.Generator | None) -> "Recording":
         """The null: each unit moved by its own random number of windows, in a circle.
@@ -244,11 +260,25 @@ class Recording:
         circles, width = self.circles(windows), float(np.median(np.diff(windows.edges)))
         lags: np.ndarray = np.zeros(len(circles))
         if rng is not None:
-            steps = np.array([round((one[:, 1] - one[:, 0]).sum() / width) for one in circles])
-            lags = width * rng.integers(steps.clip(1))
+            pattern = self.observed_by_unit[1]
+            distinct = (circles[unit] for unit in np.unique(pattern, return_index=True)[1])
+            steps = np.array([round(np.diff(one).sum() / width) for one in distinct])
+            lags = width * rng.integers(steps[pattern].clip(1))
         moved = [
             trains.rotate(shared(circles[place]), lags[place]) for place, trains in self.trains
         ]
+        return self._with_spikes(moved)
+
+    def inside(self, windows: Windows) -> "Recording":
+        """Only the spikes in the windows, picked out now so that many nulls need not."""
+        if not len(self.rows):
+            return self
+        share = np.diff(intervals.union(windows.edges)).sum() / np.diff(self.observed).sum()
+        shelf = shared(Shelf(8 * share * sum(self.survey.spikes)))
+        blocks = (trains.shelved(shelf) for _, trains in self.shifted(windows, None).trains)
+        return self._with_spikes(list(dask.persist(*blocks)))
+
+    def _with_spikes(self, moved: list[Delayed]) -> "Recording":
         null = replace(self, moved=moved)
         null.__dict__.update(
             rows=self.rows, units=self.units, observed_by_unit=self.observed_by_unit
@@ -268,11 +298,10 @@ class Recording:
             windows.coords
         )
 
-    def observed_seconds(self, windows: Windows) -> Exposure:
-        """The exposure in compact form."""
-        if not len(self.rows):
-            return Exposure.of(windows.edges, [self.observed], np.empty(0, int))
-        return Exposure.of(windows.edges, *self.observed_by_unit)
+    def observed_seconds(self, windows: Windows) -> Iterator[np.ndarray]:
+        """Seconds (window,), for each of the ways in which units were observed."""
+        for spans in self.observed_by_unit[0] if len(self.rows) else [self.observed]:
+            yield Exposure.of(windows.edges, [spans], np.zeros(1, int)).seconds[:, 0]
 
 
 def _selected(table: Table, rows: np.ndarray, where: list[str]) -> np.ndarray:
@@ -284,18 +313,23 @@ def _selected(table: Table, rows: np.ndarray, where: list[str]) -> np.ndarray:
 
 
 def _take(blocks: Mapping[int, Trains], rows: np.ndarray) -> Trains:
+    blocks = {place: block.fetched() for place, block in blocks.items()}
     first = blocks[rows[0] // UNITS_PER_BLOCK]
     if len(blocks) == 1 and np.array_equal(rows % UNITS_PER_BLOCK, np.arange(len(first))):
         return first
     return Trains([blocks[row // UNITS_PER_BLOCK][row % UNITS_PER_BLOCK] for row in rows])
 
 
-def _masked(trains: Trains, edges: np.ndarray, exposure: Exposure, units: slice) -> np.ndarray:
+def _masked(trains: Trains, edges: np.ndarray, exposure: Exposure) -> np.ndarray:
     counts = trains.count(edges)
     if not exposure.seconds.all():
-        np.copyto(counts, np.nan, where=exposure.dense(columns=units) == 0)
+        np.copyto(counts, np.nan, where=exposure.dense() == 0)
     return counts
 
 
-def _compact(trains: Trains, edges: np.ndarray) -> np.ndarray:
-    return compact(trains.count(edges))
+def _seconds(exposure: Exposure) -> np.ndarray:
+    return exposure.seconds[:, exposure.pattern]
+
+
+def _tally(trains: Trains, edges: np.ndarray, exposure: Exposure, shelf: Shelf) -> Tally:
+    return Tally(compact(trains.count(edges)), exposure, shelf)

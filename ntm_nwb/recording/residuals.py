@@ -5,7 +5,8 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from ntm_nwb.recording.expectation import Expectation, Rates, fit_rates
+from ntm_nwb.recording.expectation import Block, Expectation, Part, Rates
+from ntm_nwb.recording.rate_fit import fit_rates
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tally import window_blocks
 from ntm_nwb.recording.windows import Windows
@@ -13,9 +14,9 @@ from ntm_nwb.recording.windows import Windows
 
 def rates(recording: Recording, windows: Windows) -> xr.Dataset:
     """Each unit's ``mean`` rate in Hz, ``dispersion`` and part in the population's gain; lazy."""
-    fitted = dask.delayed(fit_rates)(
+    fitted = fit_rates(
         recording.tally(windows), windows.baseline, None if windows.gain else 0
-    )
+    ).rates
     shape = (len(recording.rows),)
     return xr.Dataset(
         {
@@ -32,16 +33,18 @@ def residuals(rates: xr.Dataset, recording: Recording, windows: Windows) -> xr.D
     observed length of the window and the population's gain in it.
     """
     stored = dask.delayed(Rates)(*(rates[name].data for name in Rates._fields))
-    model = dask.delayed(Expectation)(recording.tally(windows), stored, windows.baseline)
-    units = len(recording.rows)
+    model = Expectation.of(recording.tally(windows), stored, windows.baseline)
     blocks = [
         da.from_delayed(
-            dask.delayed(_residuals)(model, rows), (rows.stop - rows.start, units), np.float32
+            dask.delayed(_residuals)(part, rows),
+            (rows.stop - rows.start, model.columns),
+            np.float32,
         )
-        for rows in window_blocks(len(windows), units)
+        for part, own in zip(model.parts, model.tallies.rows, strict=True)
+        for rows in window_blocks(own.stop - own.start, model.columns)
     ]
     return recording.labelled(da.concatenate(blocks), windows)
 
 
-def _residuals(model: Expectation, rows: slice) -> np.ndarray:
-    return model.block(rows).residuals
+def _residuals(part: Part, rows: slice) -> np.ndarray:
+    return Block(part, rows).residuals()

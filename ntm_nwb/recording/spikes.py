@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 
 from ntm_nwb.recording import intervals
+from ntm_nwb.recording.shelf import Shelf
 
 UNITS_PER_BLOCK = 128
 
@@ -22,6 +24,21 @@ class Trains:
 
     def __getitem__(self, unit: int) -> np.ndarray:
         return self.times[self.offsets[unit] : self.offsets[unit + 1]]
+
+    def __sizeof__(self) -> int:
+        """A cluster places and spills by this."""
+        return self.times.nbytes
+
+    def shelved(self, shelf: Shelf) -> "Trains":
+        """Put away, and of no use until ``fetched``."""
+        other = copy(self)
+        other.times = shelf.put(self.times)
+        return other
+
+    def fetched(self) -> "Trains":
+        other = copy(self)
+        other.times = self.times[:]
+        return other
 
     def count(self, edges: np.ndarray) -> np.ndarray:
         """Spikes in each half-open window: (window, unit), in float32."""

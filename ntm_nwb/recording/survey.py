@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 
 import dask
 import numpy as np
 from dask.delayed import Delayed
 
 from ntm_nwb.recording import intervals
+from ntm_nwb.recording.shelf import Shelf
 from ntm_nwb.recording.spikes import UNITS_PER_BLOCK, Trains, repair, within
+from ntm_nwb.recording.tasks import shared, venue
 
 # Reads the units of rows [first, last): their spike times, and their observed intervals if known.
 Reader = Callable[[int, int], tuple[list[np.ndarray], list[np.ndarray] | None]]
@@ -59,18 +61,25 @@ class Spikes:
     ) -> None:
         self.read, self.units, self.invalid = read, units, intervals.union(invalid)
         self.sort, self.judge, self.total = sort, judge, total
+        self._loaded: dict[str, tuple[list[Delayed], Survey]] = {}
 
     def only(self, rows: np.ndarray) -> "Spikes":
         """The spikes of these rows, with all other units left unread and silent."""
         read = partial(_read_some, self.read, frozenset(rows.tolist()))
         return Spikes(read, self.units, self.invalid, self.sort, self.judge, self.total)
 
-    @cached_property
+    @property
     def loaded(self) -> tuple[list[Delayed], Survey]:
-        """A persisted ``Trains`` for each block of units, and the survey of them all."""
+        """A persisted, shelved ``Trains`` for each block of units, and the survey of them all."""
+        if (here := venue()) not in self._loaded:
+            self._loaded = {here: self._load()}
+        return self._loaded[here]
+
+    def _load(self) -> tuple[list[Delayed], Survey]:
+        read, shelf = shared(self.read), shared(Shelf(8 * self.total))
         tasks = [
             dask.delayed(_read_block, nout=2)(
-                self.read, first, min(first + UNITS_PER_BLOCK, self.units), self.invalid
+                read, first, min(first + UNITS_PER_BLOCK, self.units), self.invalid, shelf
             )
             for first in range(0, self.units, UNITS_PER_BLOCK)
         ]
@@ -95,7 +104,9 @@ def _read_some(
     return [times[0] for times, _ in parts], observed if any(spans for _, spans in parts) else None
 
 
-def _read_block(read: Reader, first: int, last: int, invalid: np.ndarray) -> tuple[Trains, Survey]:
+def _read_block(
+    read: Reader, first: int, last: int, invalid: np.ndarray, shelf: Shelf
+) -> tuple[Trains, Survey]:
     from ntm_nwb.recording import _kernels
 
     stored, stated = read(first, last)
@@ -129,7 +140,7 @@ def _read_block(read: Reader, first: int, last: int, invalid: np.ndarray) -> tup
         if len(survey.busy) > 1:
             survey.busy = _busy(block.times)
     survey.steps = np.diff(np.sort(np.concatenate([train[:SAMPLE] for train in trains])))
-    return block, survey
+    return block.shelved(shelf), survey
 
 
 def _busy(times: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The forward-backward recursion of a two-state Markov chain."""
+"""A two-state Markov chain, and the store of residuals."""
 
 import numpy as np
 from numba import njit
@@ -12,17 +12,59 @@ def neighbours(ratio: np.ndarray, share: np.ndarray, persistence: np.ndarray) ->
     """
     windows, topics = ratio.shape
     odds = np.empty((windows, topics))
-    for topic in range(topics):
-        usual, stay = share[topic], persistence[topic]
-        for backward in range(2):  # the chain is the same in both directions
-            chance = usual
-            for step in range(windows):
-                window = windows - 1 - step if backward else step
-                prior = chance / (1 - chance)
-                if backward:
-                    odds[window, topic] *= prior * (1 - usual) / usual
-                else:
-                    odds[window, topic] = prior
+    usual = share / (1 - share)
+    for backward in range(2):  # the chain is the same in both directions
+        chance = share.copy()
+        for step in range(windows):
+            window = windows - 1 - step if backward else step
+            for topic in range(topics):
+                prior, stay = chance[topic] / (1 - chance[topic]), persistence[topic]
+                odds[window, topic] = (
+                    odds[window, topic] * prior / usual[topic] if backward else prior
+                )
                 posterior = prior * ratio[window, topic]
-                chance = stay * posterior / (1 + posterior) + (1 - stay) * usual
+                chance[topic] = stay * posterior / (1 + posterior) + (1 - stay) * share[topic]
     return odds
+
+
+@njit(cache=True, nogil=True)
+def pack(
+    block: np.ndarray, seen: np.ndarray, pattern: np.ndarray, lengths: np.ndarray, out: np.ndarray
+) -> None:
+    """Append the ``seen`` values of a ``block`` (window, signal) to the rows of ``out``."""
+    for signal in range(len(out)):
+        own, row, length = seen[pattern[signal]], out[signal], lengths[signal]
+        for window in range(len(block)):
+            if own[window]:
+                row[length] = block[window, signal]
+                length += 1
+        lengths[signal] = length
+
+
+@njit(cache=True, nogil=True)
+def unpack(
+    steps: np.ndarray,
+    lengths: np.ndarray,
+    place: np.ndarray,
+    seen: np.ndarray,
+    pattern: np.ndarray,
+    step: float,
+    out: np.ndarray,
+) -> None:
+    """Fill the ``seen`` windows of ``out`` (signal, window), reading in a circle from ``place``."""
+    windows = out.shape[1]
+    whole = [own.all() for own in seen]
+    for signal in range(len(out)):
+        at, row = place[signal], out[signal]
+        if whole[pattern[signal]] and at + windows < lengths[signal]:
+            stored = steps[signal, at : at + windows]
+            for window in range(windows):
+                row[window] = np.float32(stored[window]) * step
+            at += windows
+        else:
+            for window in range(windows):
+                row[window] = 0
+                if seen[pattern[signal], window]:
+                    row[window] = np.float32(steps[signal, at]) * step
+                    at = at + 1 if at + 1 < lengths[signal] else 0
+        place[signal] = at

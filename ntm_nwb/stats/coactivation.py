@@ -4,11 +4,13 @@ Neighbouring blocks share slow drift, so held-out blocks alone cannot vouch for 
 pattern. Fast and slow co-activation are therefore measured apart.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.sparse.linalg import svds
 from scipy.stats import t as student
 
-from ntm_nwb.recording.expectation import Expectation
+from ntm_nwb.recording.expectation import Block, Expectation, Part
 from ntm_nwb.stats.residuals import Residuals
 from ntm_nwb.stats.significance import blockwise_p
 
@@ -21,7 +23,7 @@ def joint_moments(residuals: np.ndarray, filters: np.ndarray) -> np.ndarray:
     """
     squares = np.square(residuals)
     series, alone = residuals @ filters.T, squares @ np.square(filters).T
-    cubes = filters**3 @ (squares * residuals).sum(0)
+    cubes = (np.square(filters) * filters) @ np.einsum("ws,ws->s", squares, residuals)
     pairs = np.square(series) - alone
     triples = (series * (pairs - 2 * alone)).sum(0) + 2 * cubes
     return np.stack([alone.sum(0), pairs.sum(0), triples])
@@ -29,20 +31,27 @@ def joint_moments(residuals: np.ndarray, filters: np.ndarray) -> np.ndarray:
 
 def moments(model: Expectation, filters: np.ndarray) -> np.ndarray:
     """``joint_moments`` over all windows."""
-    return np.sum([joint_moments(block.residuals, filters) for block in model], axis=0)
+    return model.total(_moments, filters)
 
 
-def block_scores(
-    model: Expectation, filters: np.ndarray, block: np.ndarray, stretch: int
-) -> np.ndarray:
+def _moments(block: Block, filters: np.ndarray) -> np.ndarray:
+    return joint_moments(block.residuals(), filters)
+
+
+def runs_of(block: np.ndarray) -> list[slice]:
+    """The windows of each block, from each window's ``block``."""
+    borders = np.flatnonzero(np.diff(block, prepend=-1, append=-1)).tolist()
+    return [slice(*ends) for ends in pairwise(borders)]
+
+
+def block_scores(part: Part, filters: np.ndarray, block: np.ndarray, stretch: int) -> np.ndarray:
     """``joint_moments`` in each block, of fast changes and of all: (speed, moment, block, topic).
 
     Fast changes are those within ``stretch`` windows.
     """
-    borders = np.flatnonzero(np.diff(block, prepend=-1, append=-1))
     scores = []
-    for rows in map(slice, borders[:-1], borders[1:]):
-        whole = model.block(rows).residuals
+    for rows in runs_of(block):
+        whole = Block(part, rows).residuals()
         fast = fast_changes(whole, stretch)
         scores.append([joint_moments(fast, filters), joint_moments(whole, filters)])
     return np.moveaxis(np.array(scores, np.float64), 0, 2)
@@ -58,8 +67,9 @@ def slow_changes(residuals: Residuals, stretch: int) -> np.ndarray:
     """Residuals summed over stretches of windows and standardised: (stretch, signal)."""
     place = np.arange(residuals.windows) // max(stretch, residuals.windows // 1000)
     sums = np.zeros((place[-1] + 1, residuals.columns), np.float32)
-    for rows, block in zip(residuals.rows, residuals, strict=True):
-        stretches, firsts = np.unique(place[rows], return_index=True)
+    for block in residuals:
+        own, place = np.split(place, [len(block)])
+        stretches, firsts = np.unique(own, return_index=True)
         sums[stretches] += np.add.reduceat(block, firsts)
     sums -= sums.mean(0)
     return sums / np.sqrt(np.square(sums).sum(0) + 0.1 * residuals.windows)

@@ -2,21 +2,20 @@
 
 import numpy as np
 
-from ntm_nwb.recording.tally import Tally
+from ntm_nwb.recording.expectation import Block, Expectation
 
 
-def population_share(activation: np.ndarray, tally: Tally, member: np.ndarray) -> np.ndarray:
+def population_share(activation: np.ndarray, model: Expectation, member: np.ndarray) -> np.ndarray:
     """Variance of each activation that the summed signals outside its topic explain."""
     # A topic of nearly all units is the population.
     outside = (~member | (member.mean(1, keepdims=True) > 0.8)).T.astype(np.float32)
-    mean = tally.mean
-    relative = np.vstack(
-        [
-            (tally.counts[rows] @ outside + 1) / ((tally.exposure.dense(rows) * mean) @ outside + 1)
-            for rows in tally.blocks()
-        ]
-    )
+    relative = model.stack(_relative, outside, model.tallies.mean.compute())
     return squared_correlation(activation.T, relative.T)
+
+
+def _relative(block: Block, weights: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    counts = block.counts.astype(np.float32)
+    return (counts @ weights + 1) / ((block.exposure.dense() * mean) @ weights + 1)
 
 
 def time_share(activation: np.ndarray, time: np.ndarray) -> np.ndarray:

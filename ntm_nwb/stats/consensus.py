@@ -1,42 +1,81 @@
 """One set of topics from many runs: K-means over all their topics, and a mean for each cluster."""
 
 import warnings
+from collections.abc import Sequence
 
+import dask
 import numpy as np
+from dask.delayed import Delayed
 from threadpoolctl import threadpool_limits
 
+from ntm_nwb.recording.tasks import added, shared
 from ntm_nwb.stats.vectors import unit_rows
 
 TOP_WORDS = 10
+SKETCH = 2048  # K-means sees a vocabulary of over twice this size in so many random sums of words
+
+Batches = Sequence[Delayed | np.ndarray]  # of runs, each (run, topic, word)
 
 
-def consensus(runs: np.ndarray, frequency: np.ndarray) -> np.ndarray:
-    """Topics (topic, word) from ``runs`` (run, topic, word), each weighted by how typical it is."""
+def consensus(runs: Batches, frequency: np.ndarray) -> np.ndarray:
+    """Topics (topic, word): means over the topics of the runs, weighted by how typical they are."""
+    usual = shared(frequency)
+    weights = dask.delayed(_clustered)([dask.delayed(_points)(batch, usual) for batch in runs])
+    sums = [dask.delayed(_weighted)(batch, weights, place) for place, batch in enumerate(runs)]
+    return added(sums).compute()
+
+
+def recurrence(
+    topic_word: np.ndarray, runs: Batches | np.ndarray, frequency: np.ndarray
+) -> np.ndarray:
+    """For each topic, the mean over runs of its cosine with the run's nearest topic."""
+    inputs = (
+        shared(np.array([_directions(row, frequency) for row in topic_word])),
+        shared(frequency),
+    )
+    batches = [runs] if isinstance(runs, np.ndarray) else runs
+    nearest = dask.compute(*(dask.delayed(_nearest)(batch, *inputs) for batch in batches))
+    return np.vstack(nearest).mean(0).clip(0, 1)
+
+
+def _points(runs: np.ndarray, frequency: np.ndarray) -> np.ndarray:
+    points, words = _directions(_oriented(runs), frequency), len(frequency)
+    if words <= 2 * SKETCH:
+        return points
+    points *= np.random.default_rng(0).choice(np.float32([-1, 1]), words)
+    points = np.pad(points, ((0, 0), (0, 0), (0, -words % SKETCH)))
+    return unit_rows(points.reshape(*runs.shape[:2], -1, SKETCH).sum(2))
+
+
+def _clustered(batches: list[np.ndarray]) -> list[np.ndarray]:
+    """For each batch, the weight (its topic, cluster) of each of its topics in each mean."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
-    _, topics, words = runs.shape
-    runs = _oriented(runs)
-    points = _directions(runs, frequency)
+    points = np.concatenate(batches)
+    _, topics, words = points.shape
     # From the most typical run. From random centres, K-means would rather split one diffuse
     # cluster of noise than keep two similar topics apart.
     typical = max(points[:10], key=lambda run: (points @ run.T).max(1).mean())
     points = points.reshape(-1, words)
-    with threadpool_limits(1), warnings.catch_warnings():
+    # OpenMP is limited for each thread on its own.
+    with threadpool_limits(1, "openmp"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # runs may agree exactly
         found = KMeans(topics, init=typical, n_init=1).fit(points)
     alike = points @ unit_rows(found.cluster_centers_).T
     weights = (found.labels_[:, None] == np.arange(topics)) * alike.clip(1e-6)
     empty = ~weights.any(0)
     weights[alike.argmax(0)[empty], empty] = 1
-    return ((weights / weights.sum(0)).T @ runs.reshape(-1, words)).astype(np.float32)
+    firsts = np.cumsum([len(batch) * topics for batch in batches[:-1]], dtype=int)
+    return np.split((weights / weights.sum(0)).astype(np.float32), firsts)
 
 
-def recurrence(topic_word: np.ndarray, runs: np.ndarray, frequency: np.ndarray) -> np.ndarray:
-    """For each topic, the mean over runs of its cosine with the run's nearest topic."""
-    topics = np.array([_directions(row, frequency) for row in topic_word])
-    alike = _directions(_oriented(runs), frequency) @ topics.T
-    return alike.max(1).mean(0).clip(0, 1)
+def _weighted(runs: np.ndarray, weights: list[np.ndarray], place: int) -> np.ndarray:
+    return (weights[place].T @ _oriented(runs).reshape(-1, runs.shape[2])).astype(np.float32)
+
+
+def _nearest(runs: np.ndarray, topics: np.ndarray, frequency: np.ndarray) -> np.ndarray:
+    return (_directions(_oriented(runs), frequency) @ topics.T).max(1)
 
 
 def top_words(topic_word: np.ndarray) -> np.ndarray:
@@ -59,4 +98,8 @@ def _directions(topic_word: np.ndarray, frequency: np.ndarray) -> np.ndarray:
 
 def _oriented(runs: np.ndarray) -> np.ndarray:
     """A loading and its negative are one topic."""
-    return runs * np.where((runs**3).sum(-1, keepdims=True) < 0, -1, 1).astype(np.float32)
+    if runs.min() >= 0:
+        return runs
+    return runs * np.where((runs * runs * runs).sum(-1, keepdims=True) < 0, -1, 1).astype(
+        np.float32
+    )

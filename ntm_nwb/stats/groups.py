@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
-from ntm_nwb.recording.expectation import Expectation
+from ntm_nwb.recording.expectation import Block, Expectation
 from ntm_nwb.stats.coactivation import moments
 from ntm_nwb.stats.vectors import unit_rows
 
@@ -90,11 +90,8 @@ def infer_states(
     # What one group adds to the log odds of another, through the signals that they share.
     crosstalk = (change * groups.level) @ weight.T
     np.fill_diagonal(crosstalk, 0)
-    parts = [
-        (observed @ weight.T - expected @ change.T, expected.sum(1, keepdims=True))
-        for _, observed, expected, _ in model
-    ]
-    evidence, size = map(np.vstack, zip(*parts, strict=True))
+    found = model.stack(_evidence, weight, change)
+    evidence, size = found[:, :-1].copy(), found[:, -1:].copy()
     size /= groups.level.sum()
     evidence -= reaction
 
@@ -102,13 +99,24 @@ def infer_states(
         return evidence - size * ((states - groups.share) @ crosstalk)
 
     def settle(prior: np.ndarray) -> np.ndarray:
-        states = expit(evidence + prior)
+        states = _expit(evidence + prior)
         for step in (0.5, 0.5, 1.0):
-            states += step * (expit(unexplained(states) + prior) - states)
+            states += step * (_expit(unexplained(states) + prior) - states)
         return states
 
     alone = unexplained(settle(logit(groups.share)))
     return settle(_prior_from_neighbours(alone, groups)).astype(np.float32)
+
+
+def _evidence(block: Block, weight: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """(window, topic + 1): the log likelihood ratios, and last the summed expectation."""
+    observed, expected = block.compared()
+    return np.column_stack([observed @ weight.T - expected @ change.T, expected.sum(1)])
+
+
+def _expit(odds: np.ndarray) -> np.ndarray:
+    """numpy's tanh runs on vector units, and scipy's expit does not."""
+    return 0.5 + 0.5 * np.tanh(0.5 * odds)
 
 
 def _prior_from_neighbours(evidence: np.ndarray, groups: Groups) -> np.ndarray:
@@ -137,12 +145,8 @@ def _fit_groups(
     ``echo`` (topic, signal) is the part of a signal's surplus that is its own vote in ``states``.
     """
     centred = states - states.mean(0)
-    surplus, variance = np.zeros((2, states.shape[1], model.columns), np.float32)
-    level = np.zeros(model.columns, np.float32)
-    for rows, observed, expected, _ in model:
-        surplus += centred[rows].T @ (observed - expected)
-        variance += np.square(centred[rows]).T @ expected
-        level += expected.sum(0) / model.windows
+    sums = model.total(_sums, centred)
+    (surplus, variance), level = np.split(sums[:-1], 2), sums[-1] / model.windows
     sd = np.sqrt(variance + PRIOR_COUNT)
     unit = unit_rows(centred.T)
     # Regression on all groups at once, so that each keeps only what the others do not explain.
@@ -156,14 +160,23 @@ def _fit_groups(
     return Groups(on.clip(0.05), off.clip(0.05), share, level), centred * ((doubt / sd**2) @ level)
 
 
+def _sums(block: Block, centred: np.ndarray) -> np.ndarray:
+    """(2 topics + 1, signal): the surplus under each state, its variance, and the expectation."""
+    (observed, expected), own = block.compared(), centred[block.rows].T
+    observed -= expected
+    return np.vstack([own @ observed, np.square(own) @ expected, expected.sum(0)])
+
+
 def _shrink(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Posterior mean and variance of the true z, under a prior that each topic learns."""
-    side = np.where((z**3).sum(1, keepdims=True) < 0, np.float32(-1), np.float32(1))
+    side = np.where((z * z * z).sum(1, keepdims=True) < 0, np.float32(-1), np.float32(1))
     inside = (z * side).clip(TRUE_Z.min(), TRUE_Z.max())
-    likelihood, prior = np.exp(-np.square(inside[..., None] - TRUE_Z) / 2), PRIOR_Z
-    for _ in range(5):
-        posterior = likelihood * prior
-        posterior /= posterior.sum(-1, keepdims=True)
-        prior = 0.8 * posterior.mean(1, keepdims=True) + 0.2 * PRIOR_Z
-    mean = posterior @ TRUE_Z
-    return z + side * (mean - inside), posterior @ np.square(TRUE_Z) - np.square(mean)
+    mean, square = np.empty((2, *z.shape), np.float32)
+    for topic, row in enumerate(inside):
+        likelihood, prior = np.exp(-np.square(row - TRUE_Z[:, None]) / 2), PRIOR_Z
+        for _ in range(4):
+            shares = prior * (likelihood @ (1 / (prior @ likelihood))) / len(row)
+            prior = 0.8 * shares + 0.2 * PRIOR_Z
+        total, first, second = (prior * TRUE_Z ** np.arange(3, dtype="f4")[:, None]) @ likelihood
+        mean[topic], square[topic] = first / total, second / total
+    return z + side * (mean - inside), square - np.square(mean)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from ntm_nwb.recording.expectation import Expectation
+from ntm_nwb.recording.expectation import Block, Expectation
 from ntm_nwb.stats.vectors import apart
 
 
@@ -18,11 +18,7 @@ def membership(
     centred = states - states.mean(0)
     own = apart(centred.T, rivals).T
     pull = states * (1 - states) / np.linalg.norm(centred, axis=0).clip(1e-6)
-    surplus, variance, echo = np.zeros((3, states.shape[1], model.columns))
-    for rows, observed, expected, _ in model:
-        surplus += own[rows].T @ (observed - expected)
-        variance += np.square(own[rows]).T @ expected
-        echo += pull[rows].T @ expected
+    surplus, variance, echo = model.total(_sums, own, pull)
     surplus -= weight * echo
     if (spiking := model.rates.coupling > 0).any():
         # A group's own spikes raise the population's gain, which makes all others seem to fall.
@@ -30,6 +26,12 @@ def membership(
         usual = np.quantile(change, 0.5, 1, weights=weights + 1e-9, method="inverted_cdf")
         surplus -= usual[:, None] * variance * spiking
     return surplus / np.sqrt(variance + 1e-3)
+
+
+def _sums(block: Block, own: np.ndarray, pull: np.ndarray) -> np.ndarray:
+    (observed, expected), own, pull = block.compared(), own[block.rows].T, pull[block.rows].T
+    sums = own @ (observed - expected), np.square(own) @ expected, pull @ expected
+    return np.array(sums, np.float64)
 
 
 def members(z: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from dask.delayed import Delayed
 from scipy import sparse
 from scipy.ndimage import uniform_filter1d
 
-from ntm_nwb.recording.expectation import Expectation
+from ntm_nwb.recording.expectation import Block, Expectation
 from ntm_nwb.recording.tasks import shared
 from ntm_nwb.stats.significance import surrogate_p
 
@@ -65,13 +65,10 @@ def member_series(
     through the population's gain. These series (2, window, topic) cannot, so a topic is tuned
     only if one of them is too.
     """
-    by_value = _by_value(share).tocsc()
-    sums, total = np.zeros((by_value.shape[0], plain.columns)), np.zeros(plain.columns)
+    by_value = _by_value(share)
     labelled = (np.diff(share.indptr) > 0).astype(np.float32)
-    for block in plain:
-        residuals = block.residuals
-        sums += by_value[:, block.rows] @ residuals
-        total += labelled[block.rows] @ residuals
+    found = plain.total(_weighted, sparse.vstack([by_value, labelled[None]], format="csc"))
+    sums, total = found[:-1], found[-1]
     strength = np.square(sums - np.outer(by_value.sum(1), total / labelled.sum())).sum(0)
     weights = np.zeros((2, *member.shape), np.float32)
     for topic, signs in enumerate(member):
@@ -85,6 +82,10 @@ def shuffled_pieces(series: np.ndarray, rng: np.random.Generator, cuts: int = PI
     """One shift of the whole would leave a label that repeats in a fixed order just as tuned."""
     pieces = np.split(series, np.sort(rng.integers(len(series), size=cuts)))
     return np.concatenate([pieces[piece] for piece in rng.permutation(len(pieces))])
+
+
+def _weighted(block: Block, weights: sparse.csc_array) -> np.ndarray:
+    return (weights[:, block.rows] @ block.residuals()).astype(np.float64)
 
 
 def _by_value(share: sparse.csr_array) -> sparse.csr_array:

@@ -3,17 +3,20 @@
 import dask
 import numpy as np
 import xarray as xr
+from scipy import sparse
 
 from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import TopicModel
 from ntm_nwb.plugin.corpus import Corpus
-from ntm_nwb.recording.expectation import Expectation, Rates
-from ntm_nwb.recording.tally import Tally
+from ntm_nwb.recording.expectation import Expectation, Part, Rates
+from ntm_nwb.recording.tally import Tallies
+from ntm_nwb.recording.tasks import shared
 from ntm_nwb.stats.residuals import Residuals
+from ntm_nwb.workflows.documents import sparse_blocks, weighed
 from ntm_nwb.workflows.request import Request
 from ntm_nwb.workflows.states import prefixed
 from ntm_nwb.workflows.training import Training
-from ntm_nwb.workflows.vocabulary import Vocabulary, sparse_blocks, weigh
+from ntm_nwb.workflows.vocabulary import Vocabulary
 
 
 def stored_model(vocabulary: Vocabulary, training: Training, filters: np.ndarray) -> xr.Dataset:
@@ -36,22 +39,20 @@ def has_own_activation(model: TopicModel | None) -> bool:
 
 def activate(
     result: xr.Dataset,
-    signals: Tally,
+    signals: Tallies,
     model: TopicModel | None,
     vocabulary: Vocabulary,
     request: Request,
 ) -> xr.DataArray:
     """(window, topic). Measured against the stored mean rates, so that slow states show and a
     window's value depends on no other window."""
-    expectation = Expectation(signals, stored_rates(result), None)
+    expectation = Expectation.of(signals, stored_rates(result))
     own = None
     if model is not None and has_own_activation(model):
-        blocks = dask.compute(*sparse_blocks(vocabulary.encode(request.recording, request.windows)))
-        weigh(blocks, result["word_weight"].values)
-        corpus = Corpus(
-            blocks, result["word_sign"].values, result["word_signal"].values, Residuals(expectation)
-        )
-        own = model.activation(result["topic_word"].values, corpus)
+        blocks = sparse_blocks(vocabulary.encode(request.recording, request.windows), signals.rows)
+        blocks = weighed(blocks, result["word_weight"].values)
+        words = (shared(result[name].values) for name in ("topic_word", "word_sign", "word_signal"))
+        own = dask.delayed(_own)(shared(model), blocks, expectation.parts, *words).compute()
     values = (
         expectation.project(result["signal_filter"].values.T) if own is None else np.asarray(own)
     )
@@ -65,3 +66,14 @@ def activate(
         )
     units = "SD" if own is None else "a.u."
     return xr.DataArray(values.astype(np.float32), dims=("window", "topic"), attrs={"units": units})
+
+
+def _own(
+    model: TopicModel,
+    blocks: list[sparse.csr_array],
+    parts: list[Part],
+    topic_word: np.ndarray,
+    sign: np.ndarray,
+    signal: np.ndarray,
+) -> np.ndarray | None:
+    return model.activation(topic_word, Corpus(blocks, sign, signal, Residuals(parts)))

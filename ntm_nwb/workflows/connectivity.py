@@ -14,11 +14,12 @@ from ntm_nwb.plugin.bases import Connectivity
 from ntm_nwb.plugin.registry import registry
 from ntm_nwb.recording import intervals
 from ntm_nwb.recording.recording import Recording
-from ntm_nwb.recording.tasks import cluster, shared, stage
+from ntm_nwb.recording.tasks import shared, stage
 from ntm_nwb.sources.calcium_events import as_events, only_rois
 from ntm_nwb.sources.true_edges import TrueEdges, read_true_edges
 from ntm_nwb.stats.recovery import edge_recovery
 from ntm_nwb.store.edges import PAIR
+from ntm_nwb.workflows.cluster import cluster
 from ntm_nwb.workflows.decision import decide, tested_pairs, untested_notes
 from ntm_nwb.workflows.edge_glossary import describe
 from ntm_nwb.workflows.estimation import estimate
@@ -71,7 +72,7 @@ def connectivity(source: Any, **options: Any) -> xr.Dataset:
     nodes = _nodes(recording.select(settings.where), axis)
     ids = nodes[axis].values
     truth = None if settings.truth is None else _truth(settings.truth, recording, axis, ids)
-    with cluster(settings.scheduler):
+    with cluster(settings.scheduler, [method]):
         request = events = make_request(recording, settings)
         if imaged:
             with stage("Finding events"):

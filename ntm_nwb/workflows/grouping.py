@@ -2,14 +2,17 @@
 
 from typing import NamedTuple
 
+import dask
 import numpy as np
 
 from ntm_nwb.plugin.corpus import Corpus
 from ntm_nwb.recording.expectation import Expectation
+from ntm_nwb.recording.tasks import shared
 from ntm_nwb.stats.coactivation import moments
 from ntm_nwb.stats.consensus import excess, top_words
 from ntm_nwb.stats.groups import Groups, infer_states, leans_upward, refine
 from ntm_nwb.stats.vectors import apart, unit_rows
+from ntm_nwb.workflows.training import Training
 
 # A copy has these cosines with another topic, of its activation and of its loadings.
 COPY_IN_TIME, COPY_IN_UNITS = 0.85, 0.7
@@ -68,7 +71,7 @@ def _merged(signals: Expectation, weights: np.ndarray, rounds: int, way_back: bo
 
 
 def reconcile(
-    corpus: Corpus, signals: Expectation, topic_word: np.ndarray, grouping: Grouping
+    training: Training, topic_word: np.ndarray, grouping: Grouping
 ) -> tuple[np.ndarray, np.ndarray, Grouping]:
     """Make each group and the words of its topic tell the same story.
 
@@ -77,7 +80,7 @@ def reconcile(
     are not about its group gets the words that occur more while the group is on. Gives the
     topics, the same as the runs should be searched for them, and the groups.
     """
-    groups, topic = grouping.groups, grouping.topic
+    corpus, groups, topic = training.outline, grouping.groups, grouping.topic
     top = top_words(topic_word[topic])
     heavy = np.take_along_axis(topic_word[topic], top, axis=1)
 
@@ -91,9 +94,8 @@ def reconcile(
     groups = groups.flipped(falls & ~(described(groups.loading) & (groups.share < RARE)))
     lost, told = ~described(groups.loading), topic_word.copy()
     if lost.any():
-        states = infer_states(signals, groups)[:, lost]
-        centred = np.split(states - states.mean(0), np.cumsum([b.shape[0] for b in corpus.blocks]))
-        surplus = sum(part.T @ block for part, block in zip(centred, corpus.blocks, strict=False))
+        states = infer_states(training.signals, groups)[:, lost][training.sample]
+        surplus = dask.delayed(_surplus)(training.documents, shared(states)).compute()
         weight = (groups.loading[lost][:, corpus.signal] * _direction(corpus)).clip(0)
         shares = np.clip(surplus, 0, None) * weight + 1e-12
         told[topic[lost]] = shares / shares.sum(1, keepdims=True)
@@ -101,6 +103,14 @@ def reconcile(
     sought = told.copy()
     sought[topic[found]] = topic_word[topic[found]]
     return told, sought, grouping._replace(groups=groups)
+
+
+def _surplus(corpus: Corpus, states: np.ndarray) -> np.ndarray:
+    """(topic, word): the tokens beyond the usual while each of the ``states`` is on."""
+    centred = np.split(states - states.mean(0), np.cumsum([b.shape[0] for b in corpus.blocks]))
+    return np.asarray(
+        sum(part.T @ block for part, block in zip(centred, corpus.blocks, strict=False))
+    )
 
 
 def _direction(corpus: Corpus) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 import xarray as xr
@@ -25,17 +26,19 @@ def describe_activity(
     signals: Expectation,
     request: Request,
     settings: Labelling,
-    words: xr.DataArray | None = None,
+    words: Callable[[], xr.DataArray] | None = None,
 ) -> xr.Dataset:
     """The result with all that follows from its activations: confounds, rasters and tuning."""
     activation, member = result["activation"].values, result["signal_member"].values != 0
-    result = result.assign(
-        population_r2=("topic", confounds.population_share(activation, signals.tally, member)),
-        time_r2=("topic", confounds.time_share(activation, request.windows.start)),
-    )
-    if result["membership"].any():
-        with stage("Describing topics"):
+    with stage("Describing topics"):
+        result = result.assign(
+            population_r2=("topic", confounds.population_share(activation, signals, member)),
+            time_r2=("topic", confounds.time_share(activation, request.windows.start)),
+        )
+        if result["membership"].any():
             result.update(rasters(result, request.recording, request.windows))
+    if not request.labels:
+        return result
     return _describe_labels(result, request, settings, signals, words)
 
 
@@ -44,14 +47,14 @@ def _describe_labels(
     request: Request,
     settings: Labelling,
     signals: Expectation,
-    words: xr.DataArray | None,
+    words: Callable[[], xr.DataArray] | None,
 ) -> xr.Dataset:
     """The result with the variables of each label. Fields are mapped only given the ``words``."""
     axis = partial(_axis, {*map(str, result.variables), *map(str, result.dims)})
     activation = result["activation"].values
     plain = signals.without_gain()
-    has_gain = request.labels and signals.rates.gain_weight.any()
-    steady = Expectation(signals.tally, signals.rates, None) if has_gain else None
+    has_gain = signals.rates.gain_weight.any()
+    steady = Expectation.of(signals.tallies, signals.rates).held() if has_gain else None
     for label in request.labels:
         with stage(f"Testing {label.name}"):
             series = [
@@ -59,7 +62,7 @@ def _describe_labels(
                 *member_series(plain, result["signal_member"].values, label.share),
             ]
             if words is not None and len(label.scales) == 2:
-                series.append(word_series(result, words))
+                series.append(word_series(result, words()))
             seed = entropy(settings.seed, label.name)
             tests = tuning_tests(np.hstack(series), label.share, seed).compute()
             if steady is not None:
@@ -86,7 +89,9 @@ def _gain_notes(
     # Tuned groups move the gain a little too, so even the least tuned units must follow.
     everyone = (steady.rates.coupling > 0)[None].astype(np.int8)
     least = member_series(plain, everyone, label.share, trim=0.75)[0]
-    tests = tuning_tests(np.column_stack([steady.gain, least]), label.share, seed).compute()
+    tests = tuning_tests(
+        np.column_stack([steady.stack(attrgetter("gain")), least]), label.share, seed
+    ).compute()
     return [
         f"The population as a whole follows {label.name}, which explains {tests.explained[0]:.0%} "
         f"of its gain (p = {tests.p.max():.1g}). The gain is taken out of the topics; --no-gain "

@@ -1,6 +1,7 @@
 """Which units, channels and ROIs belong to each topic, and where its units lie."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from ntm_nwb.recording.recording import Recording
@@ -24,18 +25,17 @@ def describe_members(
         own = np.unique(signal[axes == axis])
         signs[:, own] = members(z[:, own])
 
+    def told(words: np.ndarray) -> np.ndarray:
+        return np.stack([z[:, signal[words]], signs[:, signal[words]]]) * says[words]
+
     def clearest(words: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
         found = np.zeros((2, len(z), size), np.float32)
-        alone = found[0].copy()
-        for word in sorted(np.flatnonzero(words), key=lambda word: partner[word] >= 0):
-            values = np.stack([z[:, signal[word]], signs[:, signal[word]]]) * says[word]
-            if partner[word] < 0:
-                alone[:, origin[word]] = np.maximum(alone[:, origin[word]], np.abs(values[0]))
-            else:  # a pair's word also rises when just one of the two fires more
-                values *= np.abs(values[0]) > alone[:, [origin[word], partner[word]]].max(1)
-            for place in {origin[word], partner[word]} - {-1}:
-                clearer = np.abs(values[0]) > np.abs(found[0, :, place])
-                found[:, clearer, place] = values[:, clearer]
+        single, paired = (np.flatnonzero(words & one) for one in (partner < 0, partner >= 0))
+        _keep_clearer(found, told(single), origin[single])
+        values, ends = told(paired), np.column_stack([origin[paired], partner[paired]])
+        # A pair's word also rises when just one of the two fires more.
+        values *= np.abs(values[0]) > np.abs(found[0][:, ends]).max(2)
+        _keep_clearer(found, values.repeat(2, axis=2), ends.ravel())
         return found[0], found[1].astype(np.int8)
 
     found = xr.Dataset({"signal_member": (("topic", "signal"), signs)})
@@ -59,6 +59,14 @@ def describe_members(
     if "roi" in result.dims:
         found.update(_pixels(recording))
     return xr.merge([found, *_places(result, found["member"].values != 0, settings)])
+
+
+def _keep_clearer(found: np.ndarray, values: np.ndarray, place: np.ndarray) -> None:
+    """Both are (z or sign, topic, column). Each column of ``values`` vies for its ``place``."""
+    turn = pd.Series(place).groupby(place).cumcount().to_numpy()
+    for own in turn == np.unique(turn)[:, None]:
+        new, old = values[..., own], found[..., place[own]]
+        found[..., place[own]] = np.where(np.abs(new[0]) > np.abs(old[0]), new, old)
 
 
 def _places(result: xr.Dataset, member: np.ndarray, settings: Labelling) -> list[xr.Dataset]:

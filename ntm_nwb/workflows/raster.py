@@ -8,6 +8,7 @@ from scipy.ndimage import uniform_filter1d
 from ntm_nwb.recording import intervals
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.spikes import Trains
+from ntm_nwb.recording.tasks import shared
 from ntm_nwb.recording.windows import Windows
 
 ROWS = 48  # units in a raster; a third of them are the least involved, for comparison
@@ -22,10 +23,8 @@ def rasters(result: xr.Dataset, recording: Recording, windows: Windows) -> xr.Da
     counts = (MOST_SPIKES / per_window).clip(3, MOST_WINDOWS).astype(int).clip(max=len(windows))
     firsts = list(map(_liveliest, result["activation"].values.T, counts))
     excerpts = [windows.edges[first:][:count] for first, count in zip(firsts, counts, strict=True)]
-    tasks = [
-        dask.delayed(_excerpts)(trains, place, units, excerpts)
-        for place, trains in recording.trains
-    ]
+    inputs = shared(units), shared(excerpts)
+    tasks = [dask.delayed(_excerpts)(trains, place, *inputs) for place, trains in recording.trains]
     topic, row, place = np.hstack(dask.compute(*tasks))
     kept = np.concatenate([_thin(np.flatnonzero(topic == one)) for one in range(len(units))])
     return xr.Dataset(

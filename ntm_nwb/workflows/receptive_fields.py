@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 import dask
+import dask.array as da
 import numpy as np
 import xarray as xr
 from scipy import sparse
@@ -26,10 +27,9 @@ def word_series(result: xr.Dataset, words: xr.DataArray) -> np.ndarray:
     heavy = np.abs(result["top_word_weight"].values)
     np.put_along_axis(weights.T[:-1], result["top_word_index"].values, heavy, axis=1)
     weights[:, -1] = 1
-    present = (words.data > 0).astype(np.float32).rechunk({1: -1})
+    present = (words.data > 0).astype(np.float32)
     weights /= weights.sum(0).clip(1e-20)
-    chunks = (present.chunks[0], weights.shape[1:])
-    return present.map_blocks(np.matmul, weights, chunks=chunks, dtype=np.float32).compute()
+    return (present @ da.from_array(weights, (present.chunks[1], -1), name=False)).compute()
 
 
 def describe_fields(

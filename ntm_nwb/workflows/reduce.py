@@ -13,8 +13,9 @@ from ntm_nwb.plugin.registry import registry
 from ntm_nwb.recording.activity import with_axis
 from ntm_nwb.recording.label_values import label_values
 from ntm_nwb.recording.recording import Recording
-from ntm_nwb.recording.tasks import cluster, stage
+from ntm_nwb.recording.tasks import stage
 from ntm_nwb.recording.windows import DEFAULT_BIN
+from ntm_nwb.workflows.cluster import cluster
 from ntm_nwb.workflows.folds import FEWEST_TRAINING, Folds, make_folds
 from ntm_nwb.workflows.glossary import annotate
 from ntm_nwb.workflows.latents import assemble, plain_names
@@ -68,7 +69,7 @@ def reduce(source: Any, **options: Any) -> xr.Dataset:
     settings = ReduceOptions.parse(signal_defaults(recording, options))
     if settings.components:
         reducer = reducer.model_copy(update={"components": settings.components})
-    with cluster(settings.scheduler):
+    with cluster(settings.scheduler, [reducer]):
         request = cut_request(recording, settings, FEWEST_TRAINING, BYTES_PER_VALUE[reducer.lazy])
         samples, folds = _gather(request, settings, axis, reducer)
         fits = fit_all(samples, folds, reducer, settings.seed)

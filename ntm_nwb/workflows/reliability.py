@@ -2,12 +2,13 @@
 
 import dask
 import numpy as np
+from dask.delayed import Delayed
 
-from ntm_nwb.recording.expectation import Expectation
+from ntm_nwb.recording.expectation import Block, Expectation
 from ntm_nwb.recording.recording import Recording
-from ntm_nwb.recording.tasks import shared, stage
+from ntm_nwb.recording.tasks import shared
 from ntm_nwb.recording.windows import Windows
-from ntm_nwb.stats.coactivation import block_scores, fast_changes, moments, reliability_p
+from ntm_nwb.stats.coactivation import block_scores, fast_changes, moments, reliability_p, runs_of
 from ntm_nwb.stats.groups import Groups
 from ntm_nwb.stats.significance import q_values
 from ntm_nwb.stats.vectors import unit_rows, unmixing
@@ -17,6 +18,7 @@ from ntm_nwb.workflows.training import Training
 from ntm_nwb.workflows.vocabulary import Vocabulary
 
 SURROGATES = 24
+AT_ONCE = 300_000_000  # values that are counted in one graph, and so may be in memory together
 
 
 def reliability(
@@ -41,20 +43,24 @@ def reliability(
         credit = _explained(training, loading, filters, split.stretch) / 2
     _, pairs, triples = moments(training.signals, filters)
     held, block = windows.take(split.held_out), split.block[split.held_out]
-    nulls = (generator(seed, "test", null) for null in range(SURROGATES))
     rates, weights = shared(training.signals.rates), shared(filters)
-    with stage("Testing on held-out windows"):
-        models = [
-            dask.delayed(Expectation)(vocabulary.signals(recording, held, rng), rates, None)
-            for rng in (None, *nulls)
+
+    def scored(source: Recording, rng: np.random.Generator | None) -> Delayed:
+        model = Expectation.of(vocabulary.signals(source, held, rng, runs_of(block)), rates)
+        parts = [
+            dask.delayed(block_scores)(part, weights, block[rows], split.stretch)
+            for part, rows in zip(model.parts, model.tallies.rows, strict=True)
         ]
-        scores = dask.compute(
-            *(dask.delayed(block_scores)(model, weights, block, split.stretch) for model in models)
-        )
-        slow = np.square(training.slow @ filters.T).sum(0)
-        p = reliability_p(
-            np.stack(scores), credit, triples / pairs.clip(1), slow, training.ceilings
-        )
+        return dask.delayed(np.concatenate)(parts, 2)
+
+    inside, scores = recording.inside(held), []
+    versions = [(inside, generator(seed, "test", null)) for null in range(SURROGATES)]
+    versions.insert(0, (recording, None))
+    batch = max(AT_ONCE // (len(held) * training.signals.columns), 2)
+    for first in range(0, len(versions), batch):
+        scores += dask.compute(*(scored(*one) for one in versions[first : first + batch]))
+    slow = np.square((training.slow @ weights.T).compute()).sum(0)
+    p = reliability_p(np.stack(scores), credit, triples / pairs.clip(1), slow, training.ceilings)
     return q_values(p)
 
 
@@ -65,11 +71,8 @@ def _explained(
 
     The filter cancels that part, but shifted signals keep it, which would make the null too high.
     """
-    together, variance = np.zeros(loading.shape), np.zeros(loading.shape[1])
-    for block in training.signals:
-        fast = fast_changes(block.residuals, stretch)
-        together += (fast @ loading.T).T @ fast
-        variance += np.square(fast).sum(0)
+    sums = training.signals.total(_fast_sums, loading, stretch)
+    together, variance = sums[:-1], sums[-1]
     shares = np.zeros(len(filters))
     for topic, others in enumerate(np.tri(len(filters), k=-1, dtype=bool)):
         slopes = np.linalg.lstsq(together[others] @ loading[others].T, together[others])[0]
@@ -82,3 +85,8 @@ def _explained(
         weights = np.square(filters[topic])
         shares[topic] = 1 - weights @ left / max(weights @ variance, 1e-9)
     return shares.clip(0, 1)
+
+
+def _fast_sums(block: Block, loading: np.ndarray, stretch: int) -> np.ndarray:
+    fast = fast_changes(block.residuals(), stretch)
+    return np.vstack([(fast @ loading.T).T @ fast, np.square(fast).sum(0)], dtype=np.float64)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -139,7 +140,7 @@ def cut_request(
         windows = recording.cut(options)
         if options.counted:
             _check_size(windows, recording, bytes_per_count)
-            seen = recording.observed_seconds(windows).seconds.max(1) > 0
+            seen = reduce(np.maximum, recording.observed_seconds(windows)) > 0
         else:
             seen = intervals.covered(windows.edges, recording.observed) > 0
     notes = [*recording.notes, *windows.notes]

@@ -10,8 +10,8 @@ from ntm_nwb.plugin.bases import TopicModel
 from ntm_nwb.plugin.corpus import Corpus
 from ntm_nwb.stats.residuals import MOST_SD, Residuals
 from ntm_nwb.stats.spectrum import spectrum
+from ntm_nwb.workflows.runs import run_model
 from ntm_nwb.workflows.seeds import generator
-from ntm_nwb.workflows.training import run_model
 
 MOST_WORDS, MOST_PASSAGES = 4_000, 10_000  # that the model is fitted on
 MOST_CHOSEN = 50  # topics, unless more are asked for

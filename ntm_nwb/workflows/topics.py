@@ -1,8 +1,8 @@
 """Which neurons work together, and what do they code for?"""
 
+from functools import partial
 from typing import Any
 
-import dask
 import numpy as np
 import xarray as xr
 from pydantic import Field
@@ -11,13 +11,14 @@ from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import TopicModel, WordEncoder
 from ntm_nwb.plugin.registry import registry
 from ntm_nwb.recording.expectation import Expectation
-from ntm_nwb.recording.tasks import cluster, stage
+from ntm_nwb.recording.tasks import shared, stage
 from ntm_nwb.stats import confounds
 from ntm_nwb.stats.consensus import recurrence, top_words
 from ntm_nwb.stats.groups import infer_states
 from ntm_nwb.stats.membership import membership
 from ntm_nwb.stats.vectors import apart
 from ntm_nwb.workflows.activation import activate, has_own_activation, stored_model
+from ntm_nwb.workflows.cluster import cluster
 from ntm_nwb.workflows.coverage import check_coverage
 from ntm_nwb.workflows.glossary import annotate
 from ntm_nwb.workflows.grouping import find_groups, reconcile
@@ -25,9 +26,10 @@ from ntm_nwb.workflows.label_tests import describe_activity
 from ntm_nwb.workflows.members import describe_members
 from ntm_nwb.workflows.reliability import reliability
 from ntm_nwb.workflows.request import Labelling, Request, make_request, open_source
+from ntm_nwb.workflows.runs import run_model
 from ntm_nwb.workflows.seeds import generator
 from ntm_nwb.workflows.split import split
-from ntm_nwb.workflows.training import MOST_TOPICS, Training, gather, run_model
+from ntm_nwb.workflows.training import MOST_TOPICS, Training, gather
 from ntm_nwb.workflows.vocabulary import Vocabulary
 from ntm_nwb.workflows.words import WordOptions, make_encoders
 
@@ -51,7 +53,7 @@ class TopicOptions(WordOptions, Labelling):
 def topics(source: Any, **options: Any) -> xr.Dataset:
     """Find groups of units that fire together, test them, and say what they code for.
 
-    ``source`` is the path of an NWB file, a ``Recording``, or an array of counts. The options
+    ``source`` is anything that ``ntm.open`` takes, such as a path or an array. The options
     are those of ``ntm topics --help`` as keywords, such as ``windows="trials"``,
     ``label=["x,y"]``, ``where=["depth>100"]`` and ``lda_alpha=0.1``. ``method`` and ``words``
     take names or plugin instances.
@@ -64,7 +66,7 @@ def topics(source: Any, **options: Any) -> xr.Dataset:
     encoders = make_encoders(recording, options, model.default_words)
     registry().refuse_idle(options)
     settings = TopicOptions.parse(options)
-    with cluster(settings.scheduler):
+    with cluster(settings.scheduler, [*encoders, model]):
         request = make_request(recording, settings, FEWEST_WINDOWS)
         usable = check_coverage(request, encoders)
         if not usable.all():
@@ -90,20 +92,21 @@ def _analyse(
     with stage("Making words"):
         vocabulary = Vocabulary.fit(encoders, recording, train)
     training = gather(vocabulary, recording, train, parts.stretch, settings.topics, seed)
-    block = parts.block[parts.training] if settings.bootstrap else None
-    runs = run_model(model, training.corpus, block, settings.runs, seed)
+    block = parts.block[parts.training][training.sample] if settings.bootstrap else None
+    runs = run_model(model, training.documents, block, settings.runs, seed)
     with stage("Refining groups"):
-        grouping = find_groups(training.corpus, training.signals, runs.topic_word, settings.refine)
+        grouping = find_groups(training.outline, training.signals, runs.topic_word, settings.refine)
         topic_word = sought = runs.topic_word
         if settings.refine and not has_own_activation(model):
-            topic_word, sought, grouping = reconcile(
-                training.corpus, training.signals, topic_word, grouping
-            )
+            topic_word, sought, grouping = reconcile(training, topic_word, grouping)
         groups, leaders, group = grouping
         stability, order_similarity = (
-            recurrence(sought, fits, training.corpus.frequency) for fits in runs[1:]
+            recurrence(sought, fits, training.outline.frequency) for fits in runs[1:]
         )
-    q = reliability(vocabulary, recording, windows, parts, training, groups, seed)
+    del runs  # the largest things are now of no more use
+    training = training._replace(documents=shared(None))
+    with stage("Testing on held-out windows"):
+        q = reliability(vocabulary, recording, windows, parts, training, groups, seed)
     rivals = np.tile(q < settings.fdr, (len(q), 1))
 
     order = leaders[np.argsort(q >= settings.fdr, kind="stable")]
@@ -132,16 +135,17 @@ def _analyse(
     result.update(stored_model(vocabulary, training, apart(groups.loading, rivals)[group]))
 
     with stage("Describing topics"):
-        rates = recording.tally(train).mean if len(recording.rows) else np.empty(0, np.float32)
-        signals, rates = dask.compute(vocabulary.signals(recording, windows), rates)
+        rates = training.signals.rates.mean[: len(recording.rows)].copy()
+        if len(rates) and not vocabulary.has_rates:
+            rates = recording.tally(train).mean.compute()
         result["unit_mean"] = ("unit", rates)
+        signals = vocabulary.signals(recording, windows).held()
         result["activation"] = activate(result, signals, model, vocabulary, request)
-        everywhere = Expectation(signals, training.signals.rates, windows.baseline)
+        everywhere = Expectation.of(signals, training.signals.rates, windows.baseline).held()
         z = membership(everywhere, infer_states(everywhere, groups), rivals, groups.weight)
         result.update(describe_members(result, z[group], recording, settings))
-    result = describe_activity(
-        result, everywhere, request, settings, vocabulary.encode(recording, windows)
-    )
+    words = partial(vocabulary.encode, recording, windows)
+    result = describe_activity(result, everywhere, request, settings, words)
     needs_plugins = has_own_activation(model) or not all(one.restates_rate for one in encoders)
     return result.assign_attrs(
         request.attrs("topics", [*encoders, model], needs_plugins=needs_plugins)
@@ -149,7 +153,7 @@ def _analyse(
 
 
 def _describe_words(result: xr.Dataset, training: Training) -> xr.Dataset:
-    weights, frequency = result["topic_word"].values, training.corpus.frequency
+    weights, frequency = result["topic_word"].values, training.outline.frequency
     top = top_words(weights)
     real, null = training.eigenvalues[0], training.eigenvalues[1:]
     return xr.Dataset(

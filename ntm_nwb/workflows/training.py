@@ -1,30 +1,35 @@
-"""Everything that is fitted, from the training windows alone."""
+"""The training windows as a corpus, and how many topics it holds."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import dask
 import numpy as np
 import xarray as xr
+from dask.delayed import Delayed
 from scipy import sparse
 
 from ntm_nwb.errors import NtmError
-from ntm_nwb.plugin.bases import TopicModel
 from ntm_nwb.plugin.corpus import Corpus
-from ntm_nwb.recording.expectation import Expectation, fit_rates
+from ntm_nwb.recording.expectation import Expectation
+from ntm_nwb.recording.rate_fit import fit_rates
 from ntm_nwb.recording.recording import Recording
-from ntm_nwb.recording.tasks import shared, stage
+from ntm_nwb.recording.tasks import added, shared, stage
 from ntm_nwb.recording.windows import Windows
 from ntm_nwb.stats.coactivation import ceiling, slow_changes
-from ntm_nwb.stats.consensus import consensus
 from ntm_nwb.stats.residuals import Residuals
-from ntm_nwb.stats.spectrum import spectrum, topic_count
+from ntm_nwb.stats.spectrum import Spectrum, spectrum, topic_count
+from ntm_nwb.workflows.documents import balance, sparse_blocks, weighed
 from ntm_nwb.workflows.seeds import generator
-from ntm_nwb.workflows.split import bootstrap
-from ntm_nwb.workflows.vocabulary import Vocabulary, balance, sparse_blocks, weigh
+from ntm_nwb.workflows.vocabulary import Vocabulary
 
 SURROGATES = 10
 MOST_TOPICS = 192
 FIRST_RANKS = 48
+# The larger a recording, the less the eigenvalues of its nulls differ, and the fewer are needed.
+NULL_VALUES, FEWEST_NULLS = 400_000_000, 3
+# The corpus is a sample of a recording that has more than so many windows and values.
+SAMPLE = 30_000, 100_000_000
 
 
 class Origins(NamedTuple):
@@ -38,19 +43,20 @@ class Origins(NamedTuple):
 class Training(NamedTuple):
     """The training windows in every form that a fit needs, and their null."""
 
-    corpus: Corpus
+    documents: Delayed  # the persisted Corpus
+    outline: Corpus  # the same without its documents
+    sample: np.ndarray  # (document,): its training window
     words: xr.Coordinates
     signals: Expectation
     origins: Origins
     eigenvalues: np.ndarray  # (1 + surrogate, rank)
-    slow: np.ndarray  # (stretch, signal)
+    slow: Delayed  # (stretch, signal)
     ceilings: np.ndarray  # (surrogate,): the most variance in the slow changes of shifted signals
 
-
-class Runs(NamedTuple):
-    topic_word: np.ndarray
-    fits: np.ndarray  # (run, topic, word)
-    controls: np.ndarray  # the same, of runs that had the words in another order
+    @property
+    def corpus(self) -> Corpus:
+        """Fetched whole, to try a model by hand."""
+        return self.documents.compute()
 
 
 def gather(
@@ -64,60 +70,74 @@ def gather(
     """Encode the windows, and count topics by comparing eigenvalues with those of shifted units."""
     with stage("Making words"):
         words = vocabulary.encode(recording, windows)
-        tally, blocks = dask.compute(vocabulary.signals(recording, windows), sparse_blocks(words))
-        if not any(block.nnz for block in blocks):
+        tallies = vocabulary.signals(recording, windows).held()
+        spiking = len(recording.rows) * (vocabulary.has_rates and windows.gain)
+        signals = _held(fit_rates(tallies, windows.baseline, spiking))
+        share = sampled_windows(len(windows), signals.columns) / len(windows)
+        used = np.linspace(0, len(tallies.rows) - 1, int(np.ceil(share * len(tallies.rows))))
+        rows, parts = ([own[int(one)] for one in used] for own in (tallies.rows, signals.parts))
+        residuals, *blocks = dask.persist(
+            dask.delayed(Residuals)(parts), *sparse_blocks(words, rows)
+        )
+        tokens = added([block.sum(0).astype(float) for block in blocks]).compute()
+        if not tokens.any():
             raise NtmError(
                 "no word occurs in any window: nothing is active, or nothing changes.\n"
                 "Try a wider --bin, other --words or their options, or other units."
             )
-        weight = balance(blocks, words["word_encoder"].values)
-        weigh(blocks, weight)
-        spiking = len(recording.rows) * (vocabulary.has_rates and windows.gain)
-        signals = Expectation(tally, fit_rates(tally, windows.baseline, spiking), windows.baseline)
-        residuals = Residuals(signals)
+        weight = balance(tokens, words["word_encoder"].values)
     origins = _origins(words, signals.columns)
-    most = min(MOST_TOPICS, signals.columns)
-    ranks = min(max(topics or 0, FIRST_RANKS), signals.columns)
+    sample = np.concatenate([np.arange(own.start, own.stop) for own in rows])
     with stage("Counting topics"):
-        node = shared(residuals)
-        while True:
-            nulls = [
-                dask.delayed(_null)(node, origins, ranks, stretch, seed, null)
-                for null in range(SURROGATES)
-            ]
-            real = dask.delayed(spectrum)(node, ranks, generator(seed, "spectrum"), origins.related)
-            real, nulls = dask.compute(real, nulls)
-            values, ceilings = map(np.array, zip(*nulls, strict=True))
-            counted = topic_count(real.values, values, residuals.variance, signals.columns)
-            wanted = topics or min(counted, most)
-            if wanted <= ranks or ranks == signals.columns:
-                break
-            ranks = min(2 * ranks, most)
-    sign, signal = words["word_sign"].values, words["word_signal"].values
-    corpus = Corpus(blocks, sign, signal, residuals, real).changed(topics=wanted)
-    coords = words.isel(window=0, drop=True).assign_coords(word_weight=("word", weight)).coords
-    slow = slow_changes(residuals, stretch) * origins.single
-    eigenvalues = np.vstack([real.values, values])
-    return Training(corpus, coords, signals, origins, eigenvalues, slow, ceilings)
-
-
-def run_model(
-    model: TopicModel, corpus: Corpus, block: np.ndarray | None, runs: int, seed: int
-) -> Runs:
-    """Fit ``runs`` times, each on a resample of the windows' ``block`` unless that is None."""
-    order = generator(seed, "order").permutation(corpus.shape[1])
-    usual = dask.delayed(model.prepare)(node := shared(corpus))
-    # The control for word order: some of the runs again, with the words listed in another order.
-    other = dask.delayed(model.prepare)(node.reordered(order))
-    plugin, blocks = shared(model), shared(block)
-    with stage(f"Fitting {runs} runs"):
-        fits, controls = dask.compute(
-            [dask.delayed(_run)(plugin, usual, blocks, seed, run) for run in range(runs)],
-            [dask.delayed(_run)(plugin, other, blocks, seed, run) for run in range(-(-runs // 20))],
+        real, values, wanted = _count(residuals, origins, len(sample), topics, seed)
+        marks = (shared(words[name].values) for name in ("word_sign", "word_signal"))
+        corpus = dask.delayed(Corpus)(weighed(blocks, weight), *marks, residuals, shared(real))
+        node, slow = shared(origins), dask.delayed(_slow)
+        ceilings = [
+            dask.delayed(ceiling)(slow(residuals, node, stretch, generator(seed, "count", null)))
+            for null in range(SURROGATES)
+        ]
+        corpus, slow, *ceilings = dask.persist(
+            corpus.changed(topics=wanted), slow(residuals, node, stretch, None), *ceilings
         )
-    with stage("Finding the consensus"):
-        fits, controls = np.stack(fits), np.stack(controls)[..., np.argsort(order)]
-        return Runs(consensus(fits, corpus.frequency), fits, controls)
+        outline, ceilings = dask.compute(corpus.outline(), ceilings)
+    coords = words.isel(window=0, drop=True).assign_coords(word_weight=("word", weight)).coords
+    eigenvalues = np.vstack([real.values, values])
+    return Training(
+        corpus, outline, sample, coords, signals, origins, eigenvalues, slow, np.array(ceilings)
+    )
+
+
+def sampled_windows(windows: float, signals: int) -> float:
+    """About how many of the training windows are documents of the corpus."""
+    return min(windows, max(SAMPLE[0], SAMPLE[1] / max(signals, 1)))
+
+
+def _held(model: Expectation) -> Expectation:
+    rates, *parts = dask.persist(model.rates, *model.parts)
+    return replace(model, parts=parts, rates=rates.compute()).held()
+
+
+def _count(
+    residuals: Delayed, origins: Origins, windows: int, topics: int | None, seed: int
+) -> tuple[Spectrum, np.ndarray, int]:
+    """The real spectrum, the eigenvalues (surrogate, rank) of the nulls, and a number of topics."""
+    signals, node = len(origins.first), shared(origins)
+    most = min(MOST_TOPICS, signals)
+    ranks = min(max(topics or 0, FIRST_RANKS), signals)
+    surrogates = int(np.clip(NULL_VALUES // (windows * signals), FEWEST_NULLS, SURROGATES))
+    while True:
+        nulls = [
+            dask.delayed(_null)(residuals, node, ranks, generator(seed, "count", null))
+            for null in range(surrogates)
+        ]
+        real = dask.delayed(spectrum)(residuals, ranks, generator(seed, "spectrum"), node.related)
+        real, nulls, variance = dask.compute(real, nulls, residuals.variance)
+        values = np.array(nulls)
+        wanted = topics or min(topic_count(real.values, values, variance, signals), most)
+        if wanted <= ranks or ranks == signals:
+            return real, values, wanted
+        ranks = min(2 * ranks, most)
 
 
 def _origins(words: xr.DataArray, signals: int) -> Origins:
@@ -132,33 +152,15 @@ def _origins(words: xr.DataArray, signals: int) -> Origins:
 
 
 def _null(
-    residuals: Residuals,
-    origins: Origins,
-    ranks: int,
-    stretch: int,
-    seed: int,
-    null: int,
-) -> tuple[np.ndarray, float]:
+    residuals: Residuals, origins: Origins, ranks: int, rng: np.random.Generator
+) -> np.ndarray:
+    return spectrum(residuals.shifted(origins.first, rng), ranks, rng, origins.related).values
+
+
+def _slow(
+    residuals: Residuals, origins: Origins, stretch: int, rng: np.random.Generator | None
+) -> np.ndarray:
     """A word of two units cannot be shifted along with both. That may add a spare topic, but
     it must not vouch for one, so only signals of a ``single`` unit count as slow evidence."""
-    rng = generator(seed, "count", null)
-    shifted = residuals.shifted(origins.first, rng)
-    return spectrum(shifted, ranks, rng, origins.related).values, ceiling(
-        slow_changes(shifted, stretch) * origins.single
-    )
-
-
-def _run(
-    model: TopicModel, corpus: Corpus, block: np.ndarray | None, seed: int, run: int
-) -> np.ndarray:
-    rng = generator(seed, "run", run)
-    if block is not None:
-        corpus = corpus.changed(weights=bootstrap(block, rng))
-    found = np.asarray(model.fit(corpus, corpus.topics, rng), np.float32)
-    if found.shape != (corpus.topics, corpus.shape[1]) or not np.isfinite(found).all():
-        raise NtmError(
-            f"{type(model).__name__}.fit must return finite values of shape (topic, word) = "
-            f"{(corpus.topics, corpus.shape[1])}; it gave {found.shape}, of which "
-            f"{(~np.isfinite(found)).sum():,} are not finite.\nReport this to the plugin's author."
-        )
-    return found
+    version = residuals.shifted(origins.first, rng) if rng else residuals
+    return slow_changes(version, stretch) * origins.single

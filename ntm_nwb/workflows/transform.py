@@ -13,9 +13,9 @@ from ntm_nwb.errors import NtmError, listing, suggestion
 from ntm_nwb.recording.activity import with_axis
 from ntm_nwb.recording.axes import AXES, conditions_on
 from ntm_nwb.recording.recording import Recording
-from ntm_nwb.recording.tasks import cluster
 from ntm_nwb.sources.arrays import is_array
 from ntm_nwb.sources.nifti_fitted import as_fitted
+from ntm_nwb.workflows.cluster import cluster
 from ntm_nwb.workflows.reduce import signal_defaults
 from ntm_nwb.workflows.request import Labelling, make_request, open_source
 from ntm_nwb.workflows.transform_latents import apply_model

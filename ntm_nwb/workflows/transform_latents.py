@@ -10,6 +10,7 @@ from ntm_nwb.recording.label_values import apart, label_values
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tasks import stage
 from ntm_nwb.workflows import models
+from ntm_nwb.workflows.cluster import check_workers
 from ntm_nwb.workflows.decoding import decoding_scores
 from ntm_nwb.workflows.glossary import annotate
 from ntm_nwb.workflows.latents import plain_names, window_variables, with_words
@@ -26,6 +27,7 @@ def apply_model(
 ) -> xr.Dataset:
     """Every label that the model knows is decoded; those among the options are also scored."""
     reducer, axis = registry().restore(stored["plugins"][0]), stored["axis"]
+    check_workers([reducer])
     request = cut_request(recording, settings, 1, BYTES_PER_VALUE[reducer.lazy])
     windows, width = request.windows, stored["time_scales"]["window"]
     if abs(windows.width / width - 1) > 0.1:

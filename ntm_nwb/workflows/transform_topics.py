@@ -10,6 +10,7 @@ from ntm_nwb.plugin.registry import registry
 from ntm_nwb.recording.expectation import Expectation
 from ntm_nwb.recording.tasks import stage
 from ntm_nwb.workflows.activation import activate, stored_rates
+from ntm_nwb.workflows.cluster import check_workers
 from ntm_nwb.workflows.coverage import check_coverage
 from ntm_nwb.workflows.glossary import annotate
 from ntm_nwb.workflows.label_tests import describe_activity
@@ -41,15 +42,16 @@ def apply_topics(
         # Activations from spike counts need no plugin, so they outlive the one that found them.
         if stored["needs_plugins"]:
             *encoders, model = (registry().restore(record) for record in stored["plugins"])
+            check_workers([*encoders, model])
             check_coverage(request, encoders)
             _check_width(encoders, stored["time_scales"]["window"], windows.width)
             states = [stored_state(result, f"encoder{place}_") for place in range(len(encoders))]
             vocabulary = Vocabulary(encoders, states)
         source = vocabulary.signals(recording, windows) if model else recording.tally(windows)
-        signals = Expectation(source.compute(), stored_rates(result), None)
+        signals = Expectation.of(source.held(), stored_rates(result)).held()
         applied = result[[name for name in result.data_vars if KEPT.fullmatch(str(name))]]
         applied = applied.assign_coords(windows.coords)
-        applied["activation"] = activate(result, signals.tally, model, vocabulary, request)
+        applied["activation"] = activate(result, signals.tallies, model, vocabulary, request)
     applied = describe_activity(applied, signals, request, settings)
     attrs = request.attrs("transform", [], fitted=stored)
     return annotate(applied.copy(deep=True).assign_attrs(attrs))

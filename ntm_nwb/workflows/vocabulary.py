@@ -7,15 +7,16 @@ import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
-from dask.delayed import Delayed
-from scipy import sparse
 
 from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import WordEncoder
 from ntm_nwb.plugin.lazy import computable
 from ntm_nwb.recording.recording import Recording
-from ntm_nwb.recording.tally import Exposure, Tally, compact, window_blocks
+from ntm_nwb.recording.shelf import Shelf
+from ntm_nwb.recording.tally import Exposure, Tallies, Tally, compact
+from ntm_nwb.recording.tasks import shared
 from ntm_nwb.recording.windows import Windows
+from ntm_nwb.workflows.documents import checked
 
 PREFIX = {"unit": "", "channel": "channel ", "roi": "ROI "}
 
@@ -55,25 +56,32 @@ class Vocabulary:
         )
 
     def signals(
-        self, recording: Recording, windows: Windows, rng: np.random.Generator | None = None
-    ) -> Delayed:
-        """A delayed ``Tally``. With ``rng`` it is a null, in which every origin is shifted in time.
+        self,
+        recording: Recording,
+        windows: Windows,
+        rng: np.random.Generator | None = None,
+        whole: Sequence[slice] = (),
+    ) -> Tallies:
+        """Their counts. With ``rng`` it is a null, in which every origin is shifted in time.
 
         Words of units are encoded again from shifted spikes, as those of a pair must be.
         """
         version = recording.shifted(windows, rng) if rng and len(recording.rows) else recording
-        parts = [version.tally(windows)] if self.has_rates else []
+        blocks = version.tally_blocks(windows) if self.has_rates else []
+        columns, edges = len(recording.rows) * self.has_rates, shared(windows.edges)
         turns = (
             {axis: rng.random(len(recording.axis(axis)[axis])) for axis in self.axes} if rng else {}
         )
         for place, encoder in enumerate(self.encoders):
             if not encoder.restates_rate:
                 part = self._encoded(place, version, windows)
-                turn = None
-                if rng and encoder.reads != "unit":
-                    turn = turns[encoder.reads][part["word_origin"].values]
-                parts.append(dask.delayed(_tally)(part.data, windows.edges, turn))
-        return parts[0] if len(parts) == 1 else dask.delayed(Tally.joined)(parts)
+                runs = part.data.rechunk({0: -1})
+                origins = np.split(part["word_origin"].values, np.cumsum(runs.chunks[1])[:-1])
+                shelf, columns = shared(Shelf(part.size)), columns + part.shape[1]
+                for counts, origin in zip(runs.to_delayed(False)[0], origins, strict=True):
+                    turn = turns[encoder.reads][origin] if rng and encoder.reads != "unit" else None
+                    blocks.append(dask.delayed(_tally)(counts, edges, turn, shelf))
+        return Tallies.of(blocks, windows.start, columns, whole)
 
     @property
     def axes(self) -> list[str]:
@@ -91,29 +99,6 @@ class Vocabulary:
         return part.copy(data=da.asarray(part.data))
 
 
-def sparse_blocks(words: xr.DataArray) -> list[Delayed]:
-    """The words as delayed CSR blocks of consecutive windows."""
-    sizes = [rows.stop - rows.start for rows in window_blocks(len(words), words.shape[1] // 2)]
-    chunks = words.data.rechunk((tuple(sizes), -1)).to_delayed(optimize_graph=False)
-    return [dask.delayed(_sparse)(chunk) for chunk in chunks.ravel()]
-
-
-def balance(blocks: Sequence[sparse.csr_array], encoder: np.ndarray) -> np.ndarray:
-    """What a token of each word weighs, so that no kind of word drowns the others.
-
-    A kind's share of the corpus goes with the square root of its number of words, however many
-    tokens its sampling rate or thresholds happen to give.
-    """
-    tokens = np.bincount(encoder, np.array([block.sum(0) for block in blocks], float).sum(0))
-    share = np.sqrt(np.bincount(encoder)) * (tokens > 0)
-    return (share / share.sum() * tokens.sum() / tokens.clip(1))[encoder].astype(np.float32)
-
-
-def weigh(blocks: Sequence[sparse.csr_array], weight: np.ndarray) -> None:
-    for block in blocks:
-        block.data *= weight[block.indices]
-
-
 def _names(words: xr.DataArray, recording: Recording) -> list[str]:
     axes, origins, partners, meanings = (
         words[f"word_{name}"].values.tolist() for name in ("axis", "origin", "partner", "meaning")
@@ -125,10 +110,10 @@ def _names(words: xr.DataArray, recording: Recording) -> list[str]:
     ]
 
 
-def _tally(counts: np.ndarray, edges: np.ndarray, turn: np.ndarray | None) -> Tally:
+def _tally(counts: np.ndarray, edges: np.ndarray, turn: np.ndarray | None, shelf: Shelf) -> Tally:
     """Each column is rolled by its ``turn`` of a circle, among observed windows of its length."""
     seconds, seen = np.diff(edges).round(6).astype(np.float32), ~np.isnan(counts)
-    counts = _checked(np.where(seen, counts, 0))
+    counts = compact(checked(np.where(seen, counts, 0)))
     _, first, pattern = np.unique(
         np.packbits(seen, 0), axis=1, return_index=True, return_inverse=True
     )
@@ -138,16 +123,4 @@ def _tally(counts: np.ndarray, edges: np.ndarray, turn: np.ndarray | None) -> Ta
             for column, share in enumerate(turn):
                 rows = np.flatnonzero(alike & seen[:, column])
                 counts[rows, column] = np.roll(counts[rows, column], int(share * len(rows)))
-    return Tally([counts], Exposure(seconds * seen[:, first], pattern.ravel()), edges[:, 0])
-
-
-def _checked(counts: np.ndarray) -> np.ndarray:
-    if counts.min(initial=0) < 0 or (counts.dtype.kind == "f" and (counts % 1 != 0).any()):
-        raise NtmError(
-            "a word encoder returned negative or fractional counts.\nReport this to its author."
-        )
-    return compact(counts)
-
-
-def _sparse(counts: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array(_checked(counts)).astype(np.float32)
+    return Tally(counts, Exposure(seconds * seen[:, first], pattern.ravel()), shelf)

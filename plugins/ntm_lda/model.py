@@ -12,6 +12,7 @@ from ntm_lda.start import spectral_start
 
 LANES = 8  # topics are padded to whole vectors
 FIRST_ROUNDS = 4  # for each document in the first pass; later passes go on from there with one
+WORK = 25_000_000  # rounds times entries, within which a run from the spectral start stays
 
 
 class LDA(ntm.TopicModel):
@@ -30,13 +31,21 @@ class LDA(ntm.TopicModel):
     beta: float = Field(0.02, gt=0)
     """Dirichlet prior on the words of a topic."""
     passes: int | None = Field(None, ge=1)
-    """Passes over the windows. By default 6 from a spectral start and 30 from a random one."""
+    """Passes over the windows. By default 30 from a random start, and 6 from a spectral one;
+    a large corpus gets fewer, down to one over a random part of it."""
 
     def prepare(self, corpus: ntm.Corpus) -> ntm.Corpus:
         return corpus if self.start == "random" else corpus.keeping(start=spectral_start(corpus))
 
     def fit(self, corpus: ntm.Corpus, topics: int, rng: np.random.Generator) -> np.ndarray:
         passes = self.passes or (30 if self.start == "random" else 6)
+        if not self.passes and self.start == "spectral":
+            lengths = np.concatenate([np.diff(block.indptr) for block in corpus.blocks])
+            rounds = WORK / max(lengths[corpus.weights > 0].sum(), 1)
+            passes = int(np.clip(rounds - FIRST_ROUNDS + 1, 1, passes))
+            if rounds < FIRST_ROUNDS:
+                kept = rng.random(len(lengths)) < rounds / FIRST_ROUNDS
+                corpus = corpus.changed(weights=corpus.weights * kept)
         return next(islice(self.passes_over(corpus, topics, rng), passes - 1, None))
 
     def passes_over(

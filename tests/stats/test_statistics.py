@@ -1,10 +1,11 @@
 from itertools import permutations, product
 
+import dask
 import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from ntm_nwb.recording.expectation import Expectation, fit_rates
+from ntm_nwb.recording.rate_fit import fit_rates
 from ntm_nwb.stats import _kernels, anatomy
 from ntm_nwb.stats.coactivation import joint_moments
 from ntm_nwb.stats.consensus import consensus, recurrence
@@ -62,8 +63,7 @@ def test_the_chain_agrees_with_a_sum_over_all_paths(rng):
 def test_the_krylov_spectrum_agrees_with_the_exact_one(rng):
     groups = [range(first, first + 30) for first in (0, 100, 200)]
     source = recording(rng, population(rng, 500, rng.random((800, 3)) < 0.1, groups))
-    tally = source.tally(source.windows()).compute()
-    residuals = Residuals(Expectation(tally, fit_rates(tally, 20), 20))
+    residuals = Residuals(dask.compute(*fit_rates(source.tally(source.windows()), 20).parts))
     dense = np.vstack(list(residuals))
     exact = np.linalg.eigvalsh(dense.T @ dense / len(dense))[::-1][:6]
     assert spectrum(residuals, 6, rng).values == pytest.approx(exact, rel=0.02)
@@ -74,11 +74,11 @@ def test_consensus_averages_out_the_noise_of_runs(rng):
     runs = np.array(
         [[rng.dirichlet(80 * row + 0.01) for row in rng.permutation(truth)] for _ in range(50)]
     )
-    found = consensus(runs, truth.sum(0))
+    found = consensus(np.split(runs, 2), truth.sum(0))
     assert np.abs(found[:, None] - truth).sum(-1).min(0).max() < 0.1
-    assert (recurrence(found, runs, truth.sum(0)) > 0.85).all()
+    assert (recurrence(found, [runs], truth.sum(0)) > 0.85).all()
     noise = rng.dirichlet(np.full(40, 0.2), (50, 4))
-    assert (recurrence(consensus(noise, np.ones(40)), noise, np.ones(40)) < 0.6).all()
+    assert (recurrence(consensus([noise], np.ones(40)), [noise], np.ones(40)) < 0.6).all()
 
 
 def test_tuning_is_the_mean_under_each_value():
