@@ -83,7 +83,7 @@ def _quadratic(hessian: np.ndarray, linear: np.ndarray, y: np.ndarray) -> np.nda
         share, blocked = 1.0, -1
         for place, column in enumerate(used):
             if best[place] <= 0 and y[column] <= share * (y[column] - best[place]):
-                share, blocked = y[column] / max(y[column] - best[place], 1e-300), column
+                share, blocked = y[column] / max(y[column] - best[place], 1e-300), int(column)
         y[used] = np.maximum(y[used] + share * (best - y[used]), 0.0)
         if blocked >= 0:
             y[blocked], free[blocked] = 0.0, False
