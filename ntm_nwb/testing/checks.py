@@ -115,7 +115,7 @@ class Checker:
         require_same(self._first.found, found, when)
 
     def worker(self) -> None:
-        """Each stage in turn runs in the other process, so neither can leave things for the next."""
+        """Each stage in turn runs in the other process, so none can leave things for the next."""
         when = "when tasks run in another process; hand things on through the state"
         bench = self._bench(self.plugin)
         state = bench.learn()

@@ -49,10 +49,10 @@ def score_plugin(plugin: Plugin, repeats: int = 1, seed: int = 0) -> pd.DataFram
             trials = {
                 key: [run(course.planted[key], one) for one in planted[key]] for key in planted
             }
+        seconds = sum(one.seconds for own in trials.values() for one in own) / repeats
         rows[name] = {key: np.mean([one.value for one in own]) for key, own in trials.items()} | {
             "false findings": sum(one.value for one in false),
-            "seconds": sum(one.seconds for own in trials.values() for one in own) / repeats
-            or np.nan,
+            "seconds": seconds or np.nan,
             "notes": _notes(trials | {"noise": false}),
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")

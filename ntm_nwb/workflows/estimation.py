@@ -73,6 +73,8 @@ def _checked(method: Connectivity, block: Any, shape: tuple[int, int]) -> xr.Dat
         refuse(method, "weight", f"a {type(block).__name__}, not a DataArray or a Dataset")
     if "weight" not in block:
         refuse(method, "weight", f'no variable "weight", only: {listing(block)}')
+    # Picking one lag of a correlogram leaves its coordinate behind.
+    block = block.drop_vars([name for name in block.coords if not block[name].dims])
     if taken := [name for name in RESERVED if name in block.variables or name in block.dims]:
         refuse(method, "weight", f'"{taken[0]}", a name that the core keeps for itself')
     if isinstance(block.attrs.get("notes"), str):

@@ -1,6 +1,7 @@
 """Plugins are installed here as pip would leave them: a module beside its dist-info."""
 
 import json
+import re
 import sys
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 import ntm_nwb as ntm
+from installing import announce
 from ntm_nwb.cli.flags import plugin_flags
 from ntm_nwb.cli.main import main
 from ntm_nwb.plugin.registry import registry
@@ -43,10 +45,7 @@ def install(tmp_path, monkeypatch):
 
     def install(name, source):
         (tmp_path / f"{name}.py").write_text(source)
-        info = tmp_path / f"{name}-2.0.dist-info"
-        info.mkdir()
-        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 2.0\n")
-        (info / "entry_points.txt").write_text(f"[ntm_nwb]\n{name} = {name}\n")
+        announce(tmp_path, name, "2.0", {name: name})
         installed.append(name)
         registry.cache_clear()
 
@@ -148,3 +147,18 @@ def ntm_word_encoders():
     assert result.reliable.sum() == 1
     assert np.corrcoef(result.activation[:, 0], on)[0, 1] > 0.7
     assert ntm.transform(result, recording).activation.equals(result.activation)
+
+
+def test_check_fails_on_a_faulty_plugin_and_names_the_line(install):
+    install("stranger", NMF.replace("return h", "return h / corpus.missing"))
+    shown = CliRunner().invoke(main, ["plugins", "check", "factors"])
+    assert shown.exit_code == 1
+    assert re.search(r"shapes +failed +AttributeError.*stranger.py, line 16", shown.output)
+    assert shown.output.count("needs shapes to pass") == 6
+
+
+def test_check_says_why_a_plugin_is_not_there(install):
+    install("broken", "import not_installed")
+    shown = CliRunner().invoke(main, ["plugins", "check", "broken"])
+    assert shown.exit_code == 1
+    assert "No module named 'not_installed'" in shown.output
