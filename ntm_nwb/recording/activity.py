@@ -42,6 +42,9 @@ def read_activity(recording: Recording, axis: str, windows: Windows, width: floa
     The second axis is called ``unit`` whatever it holds, so that a reducer needs one spelling.
     """
     attrs: dict[str, Any] = {"axis": axis, "width": width, "counts": True}
+    # Flanks and overlapping trials go back in time, and counting only goes forward.
+    order = np.argsort(windows.start, kind="stable")
+    windows = replace(windows, edges=windows.edges[order])
     if len(recording.rows):
         values = recording.counts(windows).data
         seconds = recording.observed_seconds(windows)
@@ -55,6 +58,10 @@ def read_activity(recording: Recording, axis: str, windows: Windows, width: floa
         attrs |= {"scale": 1.0, "units": "a.u.", "counts": recording.source.get("counts", False)}
         if grid := columns[0][0].grid:
             attrs |= {"affine": grid["affine"], "grid": grid["shape"], "space_units": grid["units"]}
+    if values.numblocks[0] > 1:
+        values = values.rechunk((-1, "auto"))
+    if (np.diff(order) < 0).any():
+        values = values[np.argsort(order)]
     coords = recording.axis(axis)
     coords = coords.rename({name: str(name).replace(axis, "unit", 1) for name in coords.coords})
     return xr.DataArray(values, coords.coords, ("window", "unit"), "activity", attrs)
@@ -71,10 +78,7 @@ def _means(series: Signals, rows: np.ndarray, edges: np.ndarray) -> da.Array:
     for own in (np.flatnonzero(task == one) for one in np.unique(task)):
         means = dask.delayed(_average)(node, rows, edges[own], first[own].min(), last[own].max())
         blocks.append(da.from_delayed(means, (len(own), len(rows)), np.float32))
-    values = da.concatenate(blocks)
-    if (np.diff(task) < 0).any():
-        values = values[np.argsort(np.argsort(task, kind="stable"))]
-    return values
+    return da.concatenate(blocks)
 
 
 def _average(

@@ -23,20 +23,21 @@ def stored_labels(labels: xr.Dataset, prefix: str, like: Mapping) -> dict[str, x
         values = labels[name].values
         if values.dtype.kind not in "biuf":
             values = np.where(pd.isna(values), "", values.astype(object)).astype(str)
-        stored[prefix + name] = xr.Variable("window", values, attrs)
+        flag = {"per_trial": int(attrs["per_trial"])}  # netCDF has no boolean attributes
+        stored[prefix + name] = xr.Variable("window", values, attrs | flag)
     return stored
 
 
 def decoding_scores(
     result: xr.Dataset,
     labels: xr.Dataset,
-    control: xr.Dataset | None,
+    control: xr.Dataset,
     settings: Labelling,
     notes: list[str],
 ) -> xr.Dataset:
     """A row for each label, and one more for each joint label, from the held-out windows.
 
-    ``control`` has ``held_out`` and the ``decoded_`` variables of the fit on shuffled labels.
+    ``control`` has ``held_out``, the shuffled labels, and their ``decoded_`` variables.
     """
     names = label_names(labels)
     groups = {name: [name] for name in names}
@@ -49,7 +50,7 @@ def decoding_scores(
     for number, (name, members) in enumerate(groups.items()):
         columns, attrs = _columns(result, result, labels, members), labels[members[0]].attrs
         count, category = len(columns[0].true), attrs["kind"] == "category"
-        shuffled = _columns(result, control, labels, members) if control else None
+        shuffled = _columns(result, control, control, members) if control else None
         if count < FEWEST_SCORED:
             notes.append(f'Too few held-out windows have a value of "{name}" to score it.')
         rows.append(

@@ -38,14 +38,13 @@ def assemble(samples: Samples, fits: Fits, settings: Labelling, notes: list[str]
     result = window_variables(applied, decoded, labels, like, held_out)
     if fold is not None:
         result["fold"] = "window", fold
-    control = None
-    if fits.control:
-        control = xr.Dataset(
-            stored_labels(fits.control.joined(fits.control.decoded), "decoded_", like)
-        )
-        control["held_out"] = "window", fits.control.fold.held_out
-        if final.reducer.uses_labels:
-            result.update(_control(fits.control, like, result.sizes["component"]))
+    control = _control(fits.control, like)
+    if fits.control and final.reducer.uses_labels:
+        latent = fits.control.joined(fits.control.applied)["latent"].values
+        # Its fold may have chosen another dimension.
+        axis = "component" if latent.shape == result["latent"].shape else "control_component"
+        result["control_latent"] = ("window", axis), latent
+        result.update(stored_labels(control, "control_label_", like))
     result.update(decoding_scores(result, labels, control, settings, notes))
     seen = {name: _seen(labels[name], fits.tests) for name in like}
     notes += _unseen(labels, seen)
@@ -83,8 +82,6 @@ def window_variables(
     result = applied.drop_vars(["stretch", "flank"]).rename(step="trial_step")
     result.coords["component"] = np.arange(result.sizes["component"])
     result["held_out"] = "window", held_out
-    # A netCDF attribute cannot be a boolean.
-    like = {name: attrs | {"per_trial": int(attrs["per_trial"])} for name, attrs in like.items()}
     result.update(stored_labels(decoded, "decoded_", like))
     result.update(stored_labels(labels, "true_", {k: v for k, v in like.items() if k in labels}))
     result.update(decoded.drop_vars(like))
@@ -114,16 +111,13 @@ def plain_names(result: xr.Dataset) -> xr.Dataset:
     return result
 
 
-def _control(control: Fit, like: Mapping[str, Any], components: int) -> dict[str, xr.Variable]:
+def _control(control: Fit | None, like: Mapping[str, Any]) -> xr.Dataset:
+    """Its shuffled labels, beside what it decodes."""
+    if control is None:
+        return xr.Dataset()
     real = [part.labels[list(like)].isel(window=part.real) for part in control.parts]
-    like = {name: attrs | {"per_trial": int(attrs["per_trial"])} for name, attrs in like.items()}
-    latent = control.joined(control.applied)["latent"].values
-    # Its fold may have chosen another dimension.
-    axis = "component" if latent.shape[1] == components else "control_component"
-    return {
-        "control_latent": xr.Variable(("window", axis), latent),
-        **stored_labels(control.joined(real), "control_label_", like),
-    }
+    decoded = stored_labels(control.joined(control.decoded), "decoded_", like)
+    return control.joined(real).assign(decoded, held_out=("window", control.fold.held_out))
 
 
 def _seen(label: xr.DataArray, tests: Iterable[Fit]) -> np.ndarray:

@@ -57,8 +57,6 @@ class Samples:
     ) -> "Samples":
         activity = read_activity(recording, axis, layout.rows, width)
         activity.attrs["averaged"] = bool(recording.source.get("conditions") and not labels)
-        if activity.data.numblocks[0] > 1:
-            activity = activity.chunk(window=-1, unit="auto")
         return cls(layout, activity.persist() if activity.nbytes < HELD_BYTES else activity, labels)
 
     @property

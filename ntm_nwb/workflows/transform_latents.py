@@ -53,7 +53,7 @@ def apply_model(
         decoded = models.decoded_by(stored_state(result, "decoder_"), applied)
         applied, decoded = (in_order([one], [part.windows]) for one in (applied, decoded))
         found = window_variables(applied, decoded, labels, like, _new(result, stored, request))
-        found.update(decoding_scores(found, labels, None, settings, request.notes))
+        found.update(decoding_scores(found, labels, xr.Dataset(), settings, request.notes))
     if "vector" in result and (words := result["vector"].attrs["label"]) in labels:
         fitted_on = result[f"true_{words}"].values[_fitted_on(result)]
         seen = np.isin(found[f"true_{words}"].values, fitted_on)

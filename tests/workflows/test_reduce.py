@@ -132,6 +132,17 @@ def test_context_never_crosses_the_held_out_boundary():
     assert labels["side"].attrs["per_trial"] and result.decoding_count.item() == 3
 
 
+@pytest.mark.parametrize("gap", [0.3, -0.4])
+def test_flanks_and_trials_that_overlap_hold_their_own_spikes(gap):
+    reducer, seen = spy(context=1.0)
+    recording = trials(np.ones(8), gap)
+    ntm.reduce(recording, method=reducer, windows="trials", bin=0.1)
+    activity, times = seen["fit"][0][0], recording.trains[0][1].compute()[2]
+    expected = np.searchsorted(times, activity.stop) - np.searchsorted(times, activity.start)
+    assert (np.diff(activity.start) < 0).any()
+    np.testing.assert_array_equal(activity.isel(unit=2), expected)
+
+
 def test_the_length_of_a_trial_is_not_decoded_from_its_counts():
     long = np.random.default_rng(0).integers(2, size=120)
     result = ntm.reduce(trials(1.0 + long, long=long), windows="trials", label="long", components=3)
