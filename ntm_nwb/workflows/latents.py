@@ -117,7 +117,7 @@ def _control(control: Fit | None, like: Mapping[str, Any]) -> xr.Dataset:
         return xr.Dataset()
     real = [part.labels[list(like)].isel(window=part.real) for part in control.parts]
     decoded = stored_labels(control.joined(control.decoded), "decoded_", like)
-    return control.joined(real).assign(decoded, held_out=("window", control.fold.held_out))
+    return control.joined(real).assign(decoded | {"held_out": ("window", control.fold.held_out)})
 
 
 def _seen(label: xr.DataArray, tests: Iterable[Fit]) -> np.ndarray:
