@@ -12,7 +12,8 @@ CONTENTS = {
     "Analyses": "topics connectivity reduce report pipelines",
     "Methods": "method words methods/synapses methods/netrate methods/*",
     "Data": "nwb sortings nifti dandi events result-files",
-    "Reference": "reference/* plugins* benchmarks",
+    "Extending": "plugins plugins/*",
+    "Reference": "reference/* benchmarks",
 }
 
 project = "ntm_nwb"

@@ -14,6 +14,7 @@ import yaml
 from sphinx.application import Sphinx
 
 import ntm_nwb as ntm
+from ntm_nwb import testing
 from ntm_nwb.cli.flags import plugin_flags
 from ntm_nwb.cli.main import main
 from ntm_nwb.plugin.registry import KINDS, registry
@@ -104,7 +105,7 @@ def _options(rows: Iterable[tuple[str, str]]) -> str:
 def python() -> Blocks:
     names = [name for name in dir(ntm) if not name.startswith("_") and name != "simulate"]
     # What plugins build on is told from what users call by where it lives.
-    inner = ("ntm_nwb.plugin", "ntm_nwb.recording", "ntm_nwb.stats", "ntm_nwb.testing", "pluggy")
+    inner = ("ntm_nwb.plugin", "ntm_nwb.recording", "ntm_nwb.stats", "pluggy")
     for_plugins = [
         name
         for name in names
@@ -115,6 +116,8 @@ def python() -> Blocks:
     yield from described(ntm, [name for name in names if name not in for_plugins], "###")
     yield "## For plugins"
     yield from described(ntm, for_plugins, "###")
+    yield "## In ntm_nwb.testing"
+    yield from described(testing, testing.__all__, "###")
 
 
 def described(module: Any, names: Iterable[str], heading: str) -> Blocks:
@@ -149,7 +152,7 @@ def _parsed(thing: Any) -> Any:
 
 
 def _signature(function: ast.FunctionDef) -> str:
-    inside = re.sub(r"^(self|cls)(, |$)", "", ast.unparse(function.args))
+    inside = re.sub(r"^(self|cls)(, |$)", "", ast.unparse(function.args)).replace("=", " = ")
     returns = f" -> {ast.unparse(function.returns)}" if function.returns else ""
     if len(function.name + inside + returns) > 76:
         parts = re.split(r", (?=\*|\w+:)", inside)

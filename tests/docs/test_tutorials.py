@@ -86,6 +86,11 @@ def test_the_dandi_tutorial_finds_fields_in_every_file(follow, tmp_path_factory,
     assert findings[findings["detail"].str.contains("field")]["source"].nunique() == 2
 
 
+def test_the_plugin_tutorial_makes_a_method_that_works(follow):
+    assert (follow("plugin.md")["found"]["precision"] > 0.9).all()
+    assert Path("my-method/pyproject.toml").is_file()
+
+
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_an_example_runs(path, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -20,8 +20,7 @@ COMMANDS = [main.get_command(None, name) for name in main.list_commands(None)]
 
 def mistakes(text):
     """A line in a block must be whole. In a sentence, the source or a value may be left out."""
-    own = re.findall(r"ntm plugins new (\w+)|return \{\"(\w+)\": ", text)  # a page's own plugins
-    own = {name for names in own for name in names if name}
+    own = set(re.findall(r'(?:ntm plugins new |return \{")([\w-]+)', text))  # a page's own plugins
     blocks = "\n".join(FENCE.findall(text)).replace("\\\n", " ")
     lines = [(line, ()) for line in LINE.findall(blocks)]
     inline = re.findall(r"`(ntm [a-z-][^`]*)`", FENCE.sub("", text))
