@@ -16,12 +16,12 @@ import xarray as xr
 from ntm_nwb.errors import NtmError, listing, suggestion
 from ntm_nwb.pipeline.inputs import Input, signature
 from ntm_nwb.plugin.registry import registry
-from ntm_nwb.recording.options import Options
 from ntm_nwb.sources.nwb_places import is_address
 from ntm_nwb.sources.sheets import read_text
 from ntm_nwb.store.target import check_name
 from ntm_nwb.workflows.connectivity import ConnectivityOptions, connectivity
 from ntm_nwb.workflows.reduce import ReduceOptions, reduce
+from ntm_nwb.workflows.request import Reading
 from ntm_nwb.workflows.topics import TopicOptions, topics
 from ntm_nwb.workflows.words import DEFAULT_WORDS
 
@@ -33,7 +33,7 @@ MOST_DOTS = 200  # on a line: tomllib needs memory by the square of the parts of
 
 class Verb(NamedTuple):
     analyse: Callable[..., xr.Dataset]
-    options: type[Options]
+    options: type[Reading]
     kinds: tuple[str, ...]  # of its plugins; the method's comes first
     name: str  # of its result
 

@@ -2,7 +2,8 @@
 
 import json
 import os
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -17,8 +18,7 @@ from ntm_nwb.pipeline.analyses import VERBS, Analysis
 from ntm_nwb.pipeline.inputs import Input
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.sources.opening import Opening
-
-BYTES = {"process": 600e6, "spike": 16, "pair": 60, "sample": 12}
+from ntm_nwb.workflows.memory import PROCESS, foreseen
 
 
 @dataclass(frozen=True)
@@ -32,21 +32,18 @@ class Job:
         """About how many bytes it will need, from what opening the source tells."""
         needs = [0.0]
         for analysis in self.analyses:
-            try:
-                recording = self._open(analysis, {})
-            except Exception:  # ``work`` will meet it again, and report it
-                continue
-            units = recording.unit_table.rows
-            samples = (one.samples * one.table.rows for one in recording.signals.values())
-            needs.append(
-                # On a cluster the spikes are the workers'.
-                BYTES["spike"] * recording.spikes.total * (self.scheduler is None)
-                + BYTES["pair"] * units**2 * (analysis.verb == "connectivity")
-                + BYTES["sample"]
-                * max(samples, default=0)
-                * (analysis.verb == "reduce" and not units)
-            )
-        return int(BYTES["process"] + max(needs))
+            model = VERBS[analysis.verb].options
+            own = {
+                key: value for key, value in analysis.options.items() if key in model.model_fields
+            }
+            with suppress(Exception):  # ``work`` will meet it again, and report it
+                settings = model.parse(own)
+                recording = self._open(analysis, {}).select(settings.where)
+                size = replace(foreseen(recording, settings), threads=1)
+                if self.scheduler:  # the recording is the workers', and only the result comes here
+                    size = replace(size, spikes=0, windows=0)
+                needs.append(settings.memory(size))
+        return int(PROCESS + max(needs))
 
     def work(self, threads: int) -> dict[str, str]:
         """Run, save and report. Gives a message for each analysis that failed."""

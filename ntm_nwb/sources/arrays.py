@@ -54,7 +54,9 @@ def from_spikes(
     recording = Recording(
         name,
         Table.of("the units", {"id": np.arange(len(times)), **(units or {})}),
-        Spikes(partial(slice_trains, times, spans), len(times), sort=True),
+        Spikes(
+            partial(slice_trains, times, spans), len(times), sort=True, total=sum(map(len, times))
+        ),
         {key: Table.of(key, columns) for key, columns in (tables or {}).items()},
         source={"name": name},
     )

@@ -11,8 +11,9 @@ from ntm_nwb.errors import NtmError
 from ntm_nwb.recording.tables import MISSING_TEXT, find
 from ntm_nwb.sources.headings import words
 from ntm_nwb.sources.phy_places import cluster_places
+from ntm_nwb.sources.phy_trains import PhyTrains
 from ntm_nwb.sources.sheets import read_sheet, read_text
-from ntm_nwb.sources.sorting import Sorting, by_unit, load_npy
+from ntm_nwb.sources.sorting import Sorting
 
 MARKS = ("spike_times.npy", "spike_clusters.npy", "params.py")
 CURATION = ("cluster_group", "cluster_groups")
@@ -27,17 +28,11 @@ def phy_folder(path: Path) -> Path | None:
 
 def read_phy(folder: Path) -> Sorting:
     rate = _sample_rate(folder / "params.py")
-    samples = _whole_numbers(folder / "spike_times.npy")
     labelled = folder / "spike_clusters.npy"
     if not labelled.exists():  # Kilosort 1 leaves it to Phy to write
         labelled = folder / "spike_templates.npy"
-    clusters = _whole_numbers(labelled)
-    if len(clusters) != len(samples) or not len(samples):
-        raise NtmError(
-            f"{folder} has {len(samples):,} spike times and {len(clusters):,} entries in "
-            f"{labelled.name}.\nGive a folder whose files come from one finished sorting."
-        )
-    rows, ids = pd.factorize(clusters, sort=True)
+    trains, rows = PhyTrains.scan(folder / "spike_times.npy", labelled, rate)
+    ids = trains.ids
     columns = _cluster_columns(folder, ids)
     origins = {}
     labels = [name for label in ("group", "quality", "KSLabel") if (name := find(label, columns))]
@@ -58,7 +53,6 @@ def read_phy(folder: Path) -> Sorting:
                 used.append(derived[1])
     if used:
         columns["depth"], origins["depth"] = depth, ", else ".join(used)
-    trains = by_unit(samples / rate, rows, len(ids))
     return Sorting("Phy", {"id": ids, **columns}, [trains], [None], origins=origins)
 
 
@@ -75,21 +69,6 @@ def _sample_rate(path: Path) -> float:
         f"{path} {cause}, so samples cannot be turned into seconds.\nIt is read and never run: "
         "give it a line with the recording's rate in Hz, such as: sample_rate = 30000.0"
     )
-
-
-def _whole_numbers(path: Path) -> np.ndarray:
-    values = load_npy(path)
-    flat = values.ravel()
-    if (
-        values.dtype.kind not in "iuf"
-        or values.squeeze().ndim > 1
-        or (values.dtype.kind == "f" and (flat != flat.round()).any())
-    ):
-        raise NtmError(
-            f"{path} does not hold one whole number for each spike.\n"
-            "Restore the file that Kilosort wrote; its times are in samples, not seconds."
-        )
-    return np.array(flat, np.int64)
 
 
 def _cluster_columns(folder: Path, ids: np.ndarray) -> dict[str, np.ndarray]:

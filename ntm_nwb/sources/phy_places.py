@@ -1,9 +1,11 @@
 """Where on the probe a Phy cluster lies. It follows the spikes, so merges and splits are right."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from ntm_nwb.sources.phy_trains import chunks
 from ntm_nwb.sources.sorting import load_npy, reading
 
 
@@ -12,21 +14,32 @@ def cluster_places(folder: Path, rows: np.ndarray) -> tuple[np.ndarray, str] | N
     by_template = ("templates.npy", "spike_templates.npy", "channel_positions.npy")
     if (path := folder / "spike_positions.npy").exists():
         with reading(path):
-            return _means(load_npy(path)[:, [0, 1]], rows), path.name
+            return _means(path, lambda part: part[:, [0, 1]], rows), path.name
     if all((folder / name).exists() for name in by_template):
         with reading(path := folder / by_template[0]):
-            templates = load_npy(folder / "spike_templates.npy").ravel().astype(np.int64)
-            return _means(_template_places(folder)[templates], rows), path.name
+            places, labels = _template_places(folder), folder / "spike_templates.npy"
+            return _means(labels, lambda part: places[part.ravel().astype(int)], rows), path.name
     return None
 
 
-def _means(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    if len(values) != len(rows):
-        raise ValueError(f"it describes {len(values):,} spikes, and there are {len(rows):,}")
-    known = np.isfinite(values[:, 1])
+def _means(path: Path, place: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """``place`` gives the (x, y) of some spikes from their entries in the file."""
+
+    def entries() -> np.ndarray:
+        stored = load_npy(path)
+        return stored.T if stored.shape == (1, len(rows)) else stored
+
+    if len(entries()) != len(rows):
+        raise ValueError(f"it describes {len(entries()):,} spikes, and there are {len(rows):,}")
+    sums = np.zeros((3, int(rows.max()) + 1))
+    for own in chunks(len(rows)):
+        x, y = place(entries()[own]).T
+        known = np.isfinite(y)
+        sums += [
+            np.bincount(rows[own], np.where(known, one, 0), sums.shape[1]) for one in (x, y, 1)
+        ]
     with np.errstate(invalid="ignore"):
-        means = [np.bincount(rows, np.where(known, axis, 0)) for axis in values.T]
-        return np.column_stack(means) / np.bincount(rows, known)[:, None]
+        return (sums[:2] / sums[2]).T
 
 
 def _template_places(folder: Path) -> np.ndarray:

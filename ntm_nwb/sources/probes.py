@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from ntm_nwb.recording.survey import Spikes
 from ntm_nwb.recording.tables import Table, find
 from ntm_nwb.sources.arrays import slice_trains
 from ntm_nwb.sources.layouts import ALIASES, unit_table
+from ntm_nwb.sources.pulses import Line
 from ntm_nwb.sources.sorting import Sorting
 from ntm_nwb.sources.sync import Clocks
 from ntm_nwb.sources.traces import Traces
@@ -44,22 +46,19 @@ def join_probes(
     # Without a duration, the core tells observed time from the spikes, as it does for NWB.
     stated = len(first) > 1 or any(sorting.spans[0] for sorting in sortings.values())
     stated |= bool(np.ptp([spans[probe] for probe in sortings], axis=0).max() > SAME_SPAN)
-    trains, observed = [], []
-    for probe, sorting in sortings.items():
-        line, offsets = clocks.of_source(probe), np.array(segments.offsets)
-        for parts in zip(*sorting.trains, strict=True):
-            placed = [line(part) + offset for part, offset in zip(parts, offsets, strict=True)]
-            trains.append(np.sort(np.concatenate(placed), kind="stable"))
-        observed += [spans[probe] + offsets[:, None]] * len(sorting.columns["id"])
+    offsets = np.array(segments.offsets)
+    probes = [
+        (sorting.trains, clocks.of_source(probe), spans[probe], len(sorting.columns["id"]))
+        for probe, sorting in sortings.items()
+    ]
+    total = sum(
+        one.outline(at)[:, 0].sum() for one in sortings.values() for at in range(len(first))
+    )
     table, used = _units(sortings, chosen_columns)
     return Recording(
         name,
         table,
-        Spikes(
-            partial(slice_trains, trains, observed if stated else None),
-            len(trains),
-            total=sum(map(len, trains)),
-        ),
+        Spikes(partial(_read, probes, offsets, stated), table.rows, total=int(total)),
         source={
             "name": name,
             "identifier": _digest([sorting.fingerprint for sorting in sortings.values()]),
@@ -71,6 +70,24 @@ def join_probes(
         segments=segments,
         notes=tuple(dict.fromkeys(note for one in sortings.values() for note in one.notes)),
     )
+
+
+def _read(
+    probes: Sequence[tuple[Sequence[Any], Line, np.ndarray, int]],
+    offsets: np.ndarray,
+    stated: bool,
+    first: int,
+    last: int,
+) -> tuple[list[np.ndarray], list[np.ndarray] | None]:
+    """Each probe has its trains by segment, its clock, its spans and its number of units."""
+    trains, observed = [], []
+    for segments, line, spans, units in probes:
+        for parts in zip(*(own[max(first, 0) : max(last, 0)] for own in segments), strict=True):
+            placed = [line(part) + offset for part, offset in zip(parts, offsets, strict=True)]
+            trains.append(np.sort(np.concatenate(placed), kind="stable"))
+            observed.append(spans + offsets[:, None])
+        first, last = first - units, last - units
+    return trains, observed if stated else None
 
 
 def spans_of(part: Sorting | Traces, clocks: Clocks, name: str) -> np.ndarray:

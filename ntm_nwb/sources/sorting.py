@@ -45,23 +45,33 @@ class Clock:
 class Sorting:
     format: str
     columns: Mapping[str, np.ndarray]  # ``id`` and whatever else is known of each unit
-    trains: Sequence[Sequence[np.ndarray]]  # [segment][unit]: sorted seconds
+    trains: Sequence[Any]  # [segment][slice of units]: lists of sorted seconds
     spans: Sequence[tuple[float, float] | None]  # of each segment, where its duration is known
     notes: tuple[str, ...] = ()
     origins: Mapping[str, str] = field(default_factory=dict)  # of the columns that were derived
+
+    def outline(self, segment: int) -> np.ndarray:
+        """(unit, 3): its number of spikes, and the first and the last if it has any."""
+        trains = self.trains[segment]
+        if not isinstance(trains, list):  # they are still on disk
+            return trains.outline
+        facts = [(len(one), one[0], one[-1]) if len(one) else (0, 0, 0) for one in trains]
+        return np.reshape(facts, (-1, 3))
 
     def extent(self, segment: int) -> tuple[float, float]:
         """The segment's span, or failing that from its first spike to its last."""
         if span := self.spans[segment]:
             return span
-        ends = [end for train in self.trains[segment] if len(train) for end in train[[0, -1]]]
+        outline = self.outline(segment)
+        ends = outline[outline[:, 0] > 0, 1:].ravel().tolist()
         return float(min(ends, default=0)), float(max(ends, default=0))
 
     @property
     def fingerprint(self) -> str:
         """Depends on the ids and the spikes, and not on the format, the clock or the labels."""
-        counts = [[len(train) for train in trains] for trains in self.trains]
-        lengths = [round(float(np.ptp(train)), 2) for train in self.trains[0] if len(train)]
+        outlines = [self.outline(segment) for segment in range(len(self.trains))]
+        counts = [outline[:, 0].astype(int).tolist() for outline in outlines]
+        lengths = [round(float(last - first), 2) for count, first, last in outlines[0] if count]
         facts = (self.columns["id"].astype(str).tolist(), counts, lengths)
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 

@@ -45,13 +45,13 @@ def check_workers(plugins: Sequence[Plugin]) -> None:
         name = f'the plugin "{about["name"]}" ({about["package"]})'
         wanted.append((name, about["package"], about["version"], dumps(type(plugin))))
     inspect = _inspection(wanted)
-    _refuse({"the scheduler": client.run_on_scheduler(inspect)})  # it unpacks the graphs
     if not client.nthreads():
         # A task, since a cluster that adapts starts workers only for those.
         with stage("Waiting for a worker"):
             client.submit(abs, 0, pure=False).result()
     found = client.run(inspect, on_error="ignore")  # one that has just died will do no work
-    _refuse({f"worker {worker}": fault for worker, fault in sorted(found.items())})
+    faults = {f"worker {worker}": fault for worker, fault in sorted(found.items())}
+    _refuse(faults | {"the scheduler": client.run_on_scheduler(inspect)})  # it unpacks the graphs
 
     class OneThread(WorkerPlugin):
         """Also for workers that join later, so that none splits its sums differently."""

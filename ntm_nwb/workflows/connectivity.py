@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 import dask
 import numpy as np
-import psutil
 import xarray as xr
 from pydantic import Field
 
@@ -24,12 +23,12 @@ from ntm_nwb.workflows.decision import decide, tested_pairs, untested_notes
 from ntm_nwb.workflows.edge_glossary import describe
 from ntm_nwb.workflows.estimation import estimate
 from ntm_nwb.workflows.evidence import gather_evidence
+from ntm_nwb.workflows.memory import Size
 from ntm_nwb.workflows.request import Request, Testing, make_request, open_source
 from ntm_nwb.workflows.seeds import generator
 from ntm_nwb.workflows.surrogates import against_surrogates, jitter_width
 
 DEFAULT_METHODS = {"unit": "synapses", "roi": "netrate"}
-BYTES_PER_PAIR = 45
 NOUNS = {"unit": "Units", "roi": "ROIs"}
 
 
@@ -50,6 +49,10 @@ class ConnectivityOptions(Testing):
     """For calcium: the time constant of the indicator in seconds. A rough value will do."""
     event_threshold: float = Field(3.0, gt=0)
     """For calcium: the smallest rise that is an event, in SD of the noise."""
+
+    def memory(self, size: Size) -> float:
+        """The spikes are gone from memory by the time that all pairs are decided."""
+        return 8 * size.spikes + max(8 * size.spikes + 20 * size.columns**2, 45 * size.columns**2)
 
 
 def connectivity(source: Any, **options: Any) -> xr.Dataset:
@@ -103,16 +106,9 @@ def _nodes(recording: Recording, axis: str) -> xr.Dataset:
             "Connections are found between those; see what it holds with: ntm inspect"
         )
     nodes = recording.axis(axis)
-    count, memory = nodes.sizes[axis], psutil.virtual_memory().total
-    if count < 2:
+    if nodes.sizes[axis] < 2:
         raise NtmError(
             f"connections need two {axis}s or more, and one is selected.\nWiden --where."
-        )
-    if count**2 * BYTES_PER_PAIR > memory:
-        raise NtmError(
-            f"the pairs of {count:,} {axis}s need about {count**2 * BYTES_PER_PAIR / 1e9:,.0f} GB "
-            f"of the {memory / 1e9:,.0f} GB here.\nSelect up to "
-            f"{int((memory / BYTES_PER_PAIR) ** 0.5):,} with --where, such as a probe or a region."
         )
     return nodes
 

@@ -1,6 +1,7 @@
 """What few variables explain this population?"""
 
 import json
+from functools import partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -20,13 +21,13 @@ from ntm_nwb.workflows.folds import FEWEST_TRAINING, Folds, make_folds
 from ntm_nwb.workflows.glossary import annotate
 from ntm_nwb.workflows.latents import assemble, plain_names
 from ntm_nwb.workflows.layout import Layout, trials_of
+from ntm_nwb.workflows.memory import Size
 from ntm_nwb.workflows.request import Labelling, Request, check_periods, cut_request, open_source
 from ntm_nwb.workflows.samples import Samples, label_names
 from ntm_nwb.workflows.validation import fit_all
 
 DEFAULT_METHOD = "pca"
 MOST_COMPONENTS = 2000
-BYTES_PER_VALUE = {True: 0.5, False: 24}  # by whether the reducer works block by block
 
 
 class ReduceOptions(Labelling):
@@ -50,6 +51,14 @@ class ReduceOptions(Labelling):
     vectors_topics: int | None = Field(None, ge=2, le=1000)
     """Its number of topics."""
 
+    def memory(self, size: Size) -> float:
+        return reducer_memory(registry().make("reducer", self.method, {}), size)
+
+
+def reducer_memory(reducer: Reducer, size: Size) -> float:
+    """One that works block by block keeps a byte for each value."""
+    return size.reading + 2000 * size.windows + size.values * (1 if reducer.lazy else 24)
+
 
 def reduce(source: Any, **options: Any) -> xr.Dataset:
     """Find the few variables that explain a population, and decode labels from them.
@@ -70,7 +79,9 @@ def reduce(source: Any, **options: Any) -> xr.Dataset:
     if settings.components:
         reducer = reducer.model_copy(update={"components": settings.components})
     with cluster(settings.scheduler, [reducer]):
-        request = cut_request(recording, settings, FEWEST_TRAINING, BYTES_PER_VALUE[reducer.lazy])
+        request = cut_request(
+            recording, settings, FEWEST_TRAINING, partial(reducer_memory, reducer)
+        )
         samples, folds = _gather(request, settings, axis, reducer)
         fits = fit_all(samples, folds, reducer, settings.seed)
         with stage("Scoring"):

@@ -8,7 +8,6 @@ from importlib.metadata import version
 from typing import Annotated, Any
 
 import numpy as np
-import psutil
 from pydantic import Field
 
 from ntm_nwb import sources
@@ -20,13 +19,12 @@ from ntm_nwb.recording.labels import Label, locate, read_label, split
 from ntm_nwb.recording.options import Pairs, Several
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tasks import stage
-from ntm_nwb.recording.windows import Cut, Windows
+from ntm_nwb.recording.windows import DEFAULT_BIN, Cut, Windows
 from ntm_nwb.sources.arrays import ARRAY_TABLE, from_counts, from_values, is_array
 from ntm_nwb.sources.opening import Opening
+from ntm_nwb.workflows.memory import Need, Size, check_memory, foreseen, size_of
 
-MOST_WINDOWS = 2_000_000
-BYTES_PER_COUNT = 12
-BYTES_PER_WINDOW = 2_000
+MANY_SPIKES = 20_000_000  # fewer are read at once, before it is known whether the rest fits
 
 
 class Reading(Opening, Cut):
@@ -36,6 +34,10 @@ class Reading(Opening, Cut):
     """Select units by a column: COLUMN=A,B or with !=, <, > and patterns like VIS*."""
     scheduler: str | None = None
     """Address of a dask.distributed scheduler. By default, this computer's cores."""
+
+    def memory(self, size: Size) -> float:
+        """Bytes at the peak of the analysis, beyond those of the process."""
+        return size.reading + 1000 * size.windows + 0.2 * size.values
 
 
 class Testing(Reading):
@@ -119,7 +121,7 @@ def open_source(source: Any, keywords: dict[str, Any], counts: bool = True) -> R
 
 def make_request(recording: Recording, options: Reading, fewest_windows: int = 1) -> Request:
     """Windows, and the share of each during which each value of each label applied."""
-    request = cut_request(recording, options, fewest_windows, BYTES_PER_COUNT)
+    request = cut_request(recording, options, fewest_windows, options.memory)
     periods, specs = getattr(options, "period", {}), dict.fromkeys(getattr(options, "label", ()))
     labels = [read_label(request.recording, request.windows, spec, periods) for spec in specs]
     check_periods(periods, [scale.name for label in labels for scale in label.scales])
@@ -127,9 +129,7 @@ def make_request(recording: Recording, options: Reading, fewest_windows: int = 1
     return replace(request, labels=labels)
 
 
-def cut_request(
-    recording: Recording, options: Reading, fewest_windows: int, bytes_per_count: float
-) -> Request:
+def cut_request(recording: Recording, options: Reading, fewest_windows: int, need: Need) -> Request:
     """Windows, with no label read yet. Mistakes in names come out before any spike is read."""
     recording = recording.select(options.where)
     specs = list(dict.fromkeys(getattr(options, "label", ())))
@@ -137,9 +137,11 @@ def cut_request(
     for part in (part for spec in specs for part in split(spec)):
         locate(recording, table, part)
     with stage("Reading"):
+        if not options.counted or (table is None and recording.spikes.total > MANY_SPIKES):
+            check_memory(foreseen(recording, options), need, options.bin or DEFAULT_BIN)
         windows = recording.cut(options)
         if options.counted:
-            _check_size(windows, recording, bytes_per_count)
+            check_memory(size_of(recording, len(windows)), need, windows.width)
             seen = reduce(np.maximum, recording.observed_seconds(windows)) > 0
         else:
             seen = intervals.covered(windows.edges, recording.observed) > 0
@@ -187,20 +189,4 @@ def _check_grid(grid: float, windows: Windows) -> None:
             f"spike times lie on a grid of {grid * 1000:g} ms, and windows of "
             f"{windows.width * 1000:g} ms would beat against it.\nUse a multiple of the grid, such "
             f"as {max(round(points), 1) * grid:g} s."
-        )
-
-
-def _check_size(windows: Windows, recording: Recording, bytes_per_count: float) -> None:
-    series = (recording.signals[name] for name in recording.chosen or recording.signals)
-    used = (one for one in series if one.kind != "voxel" or one.name in recording.chosen)
-    units = len(recording.rows) or max((one.table.rows for one in used), default=0)
-    needed = len(windows) * (units * bytes_per_count + BYTES_PER_WINDOW)
-    memory = psutil.virtual_memory().total
-    if len(windows) > MOST_WINDOWS or needed > memory:
-        wider = windows.width * np.max([len(windows) / MOST_WINDOWS, needed / memory]) * 2
-        raise NtmError(
-            f"{len(windows):,} windows of {units:,} units would exhaust memory: they need about "
-            f"{needed / 1e9:,.0f} GB of the {memory / 1e9:,.0f} GB here, and the limit is "
-            f"{MOST_WINDOWS:,} windows.\nUse --bin {wider:.1g} or wider, fewer units (--where) "
-            "or a part of the recording (--windows)."
         )

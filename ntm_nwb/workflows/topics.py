@@ -24,17 +24,19 @@ from ntm_nwb.workflows.glossary import annotate
 from ntm_nwb.workflows.grouping import find_groups, reconcile
 from ntm_nwb.workflows.label_tests import describe_activity
 from ntm_nwb.workflows.members import describe_members
+from ntm_nwb.workflows.memory import Size
 from ntm_nwb.workflows.reliability import reliability
 from ntm_nwb.workflows.request import Labelling, Request, make_request, open_source
 from ntm_nwb.workflows.runs import run_model
 from ntm_nwb.workflows.seeds import generator
 from ntm_nwb.workflows.split import split
-from ntm_nwb.workflows.training import MOST_TOPICS, Training, gather
+from ntm_nwb.workflows.training import MOST_TOPICS, Training, gather, sampled_windows
 from ntm_nwb.workflows.vocabulary import Vocabulary
 from ntm_nwb.workflows.words import WordOptions, make_encoders
 
 DEFAULT_METHOD = "lda"
 FEWEST_WINDOWS = 40
+USUAL_TOPICS = 30  # for the estimate of memory
 
 
 class TopicOptions(WordOptions, Labelling):
@@ -48,6 +50,12 @@ class TopicOptions(WordOptions, Labelling):
     """Give each run its own resample of the windows."""
     refine: int = Field(30, ge=0, le=1000)
     """Rounds that refine each topic as a group of units that is on or off."""
+
+    def memory(self, size: Size) -> float:
+        topics = self.topics or USUAL_TOPICS
+        sample = size.columns * sampled_windows(0.8 * size.windows, size.columns)
+        fits = 8 * size.columns * topics * self.runs
+        return super().memory(size) + 4.5 * sample + fits
 
 
 def topics(source: Any, **options: Any) -> xr.Dataset:

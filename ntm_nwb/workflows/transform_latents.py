@@ -1,5 +1,7 @@
 """The latents and decoded labels of a stored model in other windows."""
 
+from functools import partial
+
 import dask
 import numpy as np
 import xarray as xr
@@ -15,7 +17,7 @@ from ntm_nwb.workflows.decoding import decoding_scores
 from ntm_nwb.workflows.glossary import annotate
 from ntm_nwb.workflows.latents import plain_names, window_variables, with_words
 from ntm_nwb.workflows.layout import Layout, trials_of
-from ntm_nwb.workflows.reduce import BYTES_PER_VALUE
+from ntm_nwb.workflows.reduce import reducer_memory
 from ntm_nwb.workflows.request import Labelling, Request, cut_request
 from ntm_nwb.workflows.samples import Samples, label_names
 from ntm_nwb.workflows.states import stored_state
@@ -28,7 +30,7 @@ def apply_model(
     """Every label that the model knows is decoded; those among the options are also scored."""
     reducer, axis = registry().restore(stored["plugins"][0]), stored["axis"]
     check_workers([reducer])
-    request = cut_request(recording, settings, 1, BYTES_PER_VALUE[reducer.lazy])
+    request = cut_request(recording, settings, 1, partial(reducer_memory, reducer))
     windows, width = request.windows, stored["time_scales"]["window"]
     if abs(windows.width / width - 1) > 0.1:
         request.notes.append(
