@@ -39,8 +39,8 @@ def fit_rates(problem: Problem, kernel: Kernel, background: bool) -> Rates:
         hazard = np.vstack([hazard, np.ones((len(problem.driven), parts))])
     found, gap = np.zeros(exposure.shape), 0.0
     if len(infection):
-        matrix, rows = assemble(infection, source, np.ascontiguousarray(hazard), exposure)
-        if rows:
-            caused, gap = solve(matrix, rows, TOLERANCE * rows)
+        matrix = assemble(infection, source, np.ascontiguousarray(hazard), exposure)
+        if matrix.size:
+            caused, gap = solve(matrix, TOLERANCE * matrix.shape[1])
             found = caused.reshape(exposure.shape) / np.where(exposure > 0, exposure, 1)
     return Rates(found[:sources], found[sources:, 0], gap)

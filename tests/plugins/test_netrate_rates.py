@@ -101,7 +101,7 @@ def test_the_gap_certifies_the_optimum_however_the_problem_is_scaled(rows, colum
     dense[:, 0] += 1e-3
     dense[:, -1] = dense[:, 0]  # twins, as of units that always fire together
     row, column = np.nonzero(dense)
-    x, gap = solve(*assemble(row, column, dense[row, column, None], np.ones((columns, 1))), 1e-6)
+    x, gap = solve(assemble(row, column, dense[row, column, None], np.ones((columns, 1))), 1e-6)
 
     def objective(point):
         return point.sum() - np.log(dense @ point).sum()
