@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ntm_nwb.plugin.corpus import Corpus as Corpus
     from ntm_nwb.plugin.hooks import hookimpl as hookimpl
     from ntm_nwb.plugin.vocabulary import as_words as as_words
+    from ntm_nwb.recording import intervals as intervals
     from ntm_nwb.recording.calcium import Rises as Rises
     from ntm_nwb.recording.correlograms import correlograms as correlograms
     from ntm_nwb.recording.events import event_counts as event_counts
@@ -86,12 +87,13 @@ _HOMES = {
     "workflows.transform": ["transform"],
     "workflows.words": ["words"],
 }
+_MODULES = {"simulate": "simulate", "intervals": "recording.intervals"}
 _HOME = {name: home for home, names in _HOMES.items() for name in names}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "simulate":
-        return import_module("ntm_nwb.simulate")
+    if name in _MODULES:
+        return import_module(f"ntm_nwb.{_MODULES[name]}")
     if name == "__version__":
         return import_module("importlib.metadata").version("ntm_nwb")
     if name not in _HOME:
@@ -100,4 +102,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*_HOME, "simulate", "__version__"])
+    return sorted([*_HOME, *_MODULES, "__version__"])
