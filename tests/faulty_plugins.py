@@ -87,6 +87,9 @@ class Topics(ntm.TopicModel):
     def fit(self, corpus, topics, rng):
         return self.factors(corpus.matrix(), topics, rng)
 
+    def activation(self, topic_word, corpus):
+        return corpus.matrix() @ topic_word.T
+
     def factors(self, x, topics, rng):
         w, h = rng.random((x.shape[0], topics)), rng.random((topics, x.shape[1]))
         for _ in range(40):
@@ -102,7 +105,7 @@ class TransposedTopics(Topics):
 
 class ShortActivationTopics(Topics):
     def activation(self, topic_word, corpus):
-        return (corpus.matrix() @ topic_word.T)[1:]
+        return super().activation(topic_word, corpus)[1:]
 
 
 class ReversedTopics(Topics):
@@ -125,6 +128,12 @@ class ClippingTopics(Topics):
         for block in corpus.blocks:
             block.data.clip(max=2, out=block.data)
         return super().fit(corpus, topics, rng)
+
+
+class KeepingTopics(Topics):
+    def prepare(self, corpus):
+        corpus.kept["start"] = 1
+        return corpus
 
 
 class GlobalTopics(Topics):
@@ -291,6 +300,7 @@ FAULTY = {
     "inputs": {
         SpikeMovingWords: "changed spikes",
         ClippingTopics: "changed corpus.blocks",
+        KeepingTopics: "changed corpus.kept",
         WindowMovingEdges: "changed windows.edges",
         ClippingLatents: "changed activity",
     },

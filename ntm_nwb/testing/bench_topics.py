@@ -53,7 +53,8 @@ class TopicBench(Bench):
         found = dask.delayed(self.plugin.fit)(shared(run), GROUPS, rng).compute()
         found = _checked("fit", found, topic=GROUPS, word=state.shape[1])
         result = xr.Dataset({"topic_word": found})
-        active = self.plugin.activation(found.values.copy(), self.corpus)
+        plain = shared(self.corpus.changed(_spectrum=None))  # as for windows that no fit saw
+        active = dask.delayed(self.plugin.activation)(found.values.copy(), plain).compute()
         if active is not None:
             sizes = {"window": state.shape[0], "topic": GROUPS}
             result["activation"] = _checked("activation", active, **sizes)

@@ -39,7 +39,7 @@ NEEDS: dict[str, tuple[str, ...]] = {
     "shapes": (),
     "inputs": ("shapes",),
     "determinism": ("shapes",),
-    "labels": ("determinism",),
+    "labels": ("determinism", "inputs"),
     "chunking": ("determinism",),
     "worker": ("determinism", "inputs"),
     "storage": ("labels",),
@@ -94,15 +94,12 @@ class Checker:
         self._first  # noqa: B018 (a bench checks what it is given back)
 
     def inputs(self) -> None:
-        bench = self._bench(self.plugin)
-        with _unchanged(bench.inputs):
-            state = bench.learn()
-        with _unchanged(lambda: bench.inputs() | {"state": dask.compute(state)[0]}):
-            bench.use(state)
+        for name in self._second[1]:
+            raise Fault(f"it changed {name}, which other tasks share")
 
     def determinism(self) -> None:
         when = "from one run to the next; draw all randomness from rng"
-        require_same(self._first.found, self._run().found, when, exact=True)
+        require_same(self._first.found, self._second[0], when, exact=True)
 
     def labels(self) -> None:
         bench, state, found = self._first
@@ -117,14 +114,13 @@ class Checker:
     def worker(self) -> None:
         """Each stage in turn runs in the other process, so none can leave things for the next."""
         when = "when tasks run in another process; hand things on through the state"
-        bench = self._bench(self.plugin)
-        state = bench.learn()
+        bench, state, found = self._first
         with _elsewhere():
-            require_same(self._first.found, bench.use(state), when)
+            require_same(found, bench.use(state), when)
         bench = self._bench(self.plugin)
         with _elsewhere():
             state = bench.learn()
-        require_same(self._first.found, bench.use(state), when)
+        require_same(found, bench.use(state), when)
 
     def storage(self) -> None:
         parameters = self.plugin.model_dump(mode="json")
@@ -132,21 +128,30 @@ class Checker:
             type(self.plugin).parse(parameters).__dict__ == self.plugin.__dict__,
             "its parameters change on the way through JSON",
         )
-        bench = self._bench(self.plugin)
+        bench, state, found = self._first
         result = self._bench(self.plugin).analyse()
         if bench.stored:
-            result = result.merge(prefixed(bench.learn(), "checked_").drop_attrs(deep=False))
+            result = result.merge(prefixed(state, "checked_").drop_attrs(deep=False))
         with TemporaryDirectory() as folder:
             (loaded,) = store.load(store.save(result, Path(folder, "result.nwb"))).values()
         require_same(result, loaded, "on the way through an NWB file", exact=True)
         if bench.stored:
-            found = bench.use(stored_state(loaded, "checked_"))
             when = "with the stored state, which keeps its arrays and not its attrs"
-            require_same(self._first.found, found, when)
+            require_same(found, bench.use(stored_state(loaded, "checked_")), when)
 
     @cached_property
     def _first(self) -> Run:
         return self._run()
+
+    @cached_property
+    def _second(self) -> tuple[xr.Dataset, list[str]]:
+        """Another run, and the inputs that it changed."""
+        bench, changed = self._bench(self.plugin), list[str]()
+        with _watching(bench.inputs, changed):
+            state = bench.learn()
+        with _watching(lambda: bench.inputs() | {"state": dask.compute(state)[0]}, changed):
+            found = bench.use(state)
+        return found, changed
 
     def _run(self, pieces: bool = False) -> Run:
         bench = self._bench(self.plugin, pieces)
@@ -166,12 +171,11 @@ def explain(error: Exception, plugin: Plugin) -> str:
 
 
 @contextmanager
-def _unchanged(inputs: Callable[[], dict[str, Any]]) -> Iterator[None]:
+def _watching(inputs: Callable[[], dict[str, Any]], changed: list[str]) -> Iterator[None]:
     before = dict(arrays(inputs()))
     yield
     after = dict(arrays(inputs()))
-    for name, values in before.items():
-        require(equal(values, after.get(name)), f"it changed {name}, which other tasks share")
+    changed += [name for name, values in before.items() if not equal(values, after.get(name))]
 
 
 @contextmanager

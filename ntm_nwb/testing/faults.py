@@ -45,8 +45,11 @@ def arrays(value: Any, name: str = "", depth: int = 6) -> Iterator[tuple[str, An
         return
     elif isinstance(value, list | tuple):
         parts = dict(enumerate(value))
+    elif isinstance(value, Mapping):
+        # A private one may be a cache, which grows by being read.
+        parts = value if "._" in name else {**value, "keys": " ".join(map(str, value))}
     else:
-        parts = value if isinstance(value, Mapping) else getattr(value, "__dict__", {})
+        parts = getattr(value, "__dict__", {})
     for key, part in parts.items() if depth else ():
         yield from arrays(part, f"{name}.{key}".lstrip("."), depth - 1)
 

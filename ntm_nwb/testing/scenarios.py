@@ -15,8 +15,10 @@ from ntm_nwb.workflows.reduce import reduce
 from ntm_nwb.workflows.topics import topics
 
 RUNS = 8
-FEW_UNITS, FEW_GROUPS = {"units": 32, "windows": 2500}, {"groups": 3, "size": 6}
-MORE_UNITS, MORE_GROUPS = {"units": 80, "windows": 2500}, {"groups": 5, "size": 12}
+FEW_UNITS, MORE_UNITS = {"units": 32, "windows": 2500}, {"units": 80, "windows": 2500}
+# Among few units a shared gain is hard to tell from the groups, whatever the words.
+FEW_GROUPS: dict[str, Any] = {"groups": 3, "size": 6, "gain": 0}
+MORE_GROUPS = {"groups": 5, "size": 12}
 ABOUT_GROUPS = (
     f"Accuracy is the average precision of the planted groups' members, from {RUNS} runs; chance "
     "is about 0.3.\nA false finding is a reliable topic among independent units."
@@ -77,7 +79,7 @@ def _courses(truth: xr.Dataset, result: xr.Dataset) -> float:
 
 
 def _findings(variable: str, truth: xr.Dataset, result: xr.Dataset) -> float:
-    return np.count_nonzero(result[variable])
+    return float(np.count_nonzero(result[variable]))
 
 
 def _synchronous_groups(seed: int) -> simulate.Simulation:
@@ -118,7 +120,7 @@ WORDS = Course(
     partial(topics, runs=RUNS),
     {
         "strong groups": _groups(3.0, **FEW_UNITS, **FEW_GROUPS),
-        "weak groups": _groups(2.0, **FEW_UNITS, **FEW_GROUPS),
+        "weak groups": _groups(1.6, **FEW_UNITS, **FEW_GROUPS),
         "synchronous groups": Scenario(_synchronous_groups, _members),
     },
     _no_groups(**FEW_UNITS),

@@ -6,7 +6,7 @@ import xarray as xr
 from click.testing import CliRunner
 
 import ntm_nwb as ntm
-from faulty_plugins import Edges, Topics
+from faulty_plugins import Edges
 from ntm_nwb.cli.main import main
 from ntm_nwb.plugin.registry import Registry, registry
 from ntm_nwb.testing import score_plugin, scores
@@ -25,7 +25,7 @@ def beside(monkeypatch):
 
 
 def test_topic_models_are_scored_with_and_without_refinement(beside):
-    class Guess(Topics):
+    class Guess(ntm.TopicModel):
         def fit(self, corpus, topics, rng):
             return rng.random((topics, corpus.shape[1]))
 
