@@ -9,7 +9,7 @@ sys.path.insert(0, str(Path(__file__).parent / "reference"))
 # The order of the pages is kept here, so that the pages themselves stay plain Markdown.
 CONTENTS = {
     "Tutorials": "tutorials/lab tutorials/dandi tutorials/*",
-    "Analyses": "topics connectivity reduce report pipelines",
+    "Analyses": "topics connectivity reduce report pipelines scale",
     "Methods": "method words methods/synapses methods/netrate methods/*",
     "Data": "nwb sortings nifti dandi events result-files",
     "Extending": "plugins plugins/*",
