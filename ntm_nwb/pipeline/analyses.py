@@ -181,7 +181,7 @@ def _check_keys(options: dict[str, Any], verb: Verb) -> None:
 
 def _with_files(options: dict[str, Any], folder: Path) -> tuple[dict[str, Any], list[str]]:
     """Paths count from the pipeline file, else from the working folder. Also their signatures."""
-    files = []
+    files: list[str] = []
 
     def located(value: Any) -> Any:
         if isinstance(value, list):
