@@ -43,7 +43,7 @@ def command(context: click.Context) -> None:
         say(f"Unusable: {message}", "red")
 
 
-@command.command("new")
+@command.command("new", short_help="Write a package with a small working plugin.")
 @click.argument("name")
 @click.option("--kind", type=click.Choice(list(KINDS)), required=True, help="What it does.")
 def new(name: str, kind: str) -> None:
@@ -55,7 +55,7 @@ def new(name: str, kind: str) -> None:
     say(f"    ntm plugins score {name}")
 
 
-@command.command("check", cls=WithPluginFlags)
+@command.command("check", cls=WithPluginFlags, short_help="Check that it keeps its contract.")
 @click.argument("name")
 def check(name: str, **values: Any) -> None:
     """Check that a plugin keeps its contract, and exit with 1 if it does not.
@@ -75,7 +75,7 @@ def check(name: str, **values: Any) -> None:
         raise click.exceptions.Exit(1)
 
 
-@command.command("score", cls=WithPluginFlags)
+@command.command("score", cls=WithPluginFlags, short_help="Score it beside the built-in methods.")
 @click.argument("name")
 @click.option(
     "--repeats", type=click.IntRange(1, 100), default=1, metavar="N", show_default=True,
