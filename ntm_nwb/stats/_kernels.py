@@ -48,7 +48,7 @@ def unpack(
     place: np.ndarray,
     seen: np.ndarray,
     pattern: np.ndarray,
-    step: float,
+    step: np.float32,
     out: np.ndarray,
 ) -> None:
     """Fill the ``seen`` windows of ``out`` (signal, window), reading in a circle from ``place``."""

@@ -42,7 +42,7 @@ def _points(runs: np.ndarray, frequency: np.ndarray) -> np.ndarray:
     points, words = _directions(_oriented(runs), frequency), len(frequency)
     if words <= 2 * SKETCH:
         return points
-    points *= np.random.default_rng(0).choice(np.float32([-1, 1]), words)
+    points *= np.random.default_rng(0).choice(np.array([-1, 1], np.float32), words)
     points = np.pad(points, ((0, 0), (0, 0), (0, -words % SKETCH)))
     return unit_rows(points.reshape(*runs.shape[:2], -1, SKETCH).sum(2))
 

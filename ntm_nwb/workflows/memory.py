@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
+from typing import Any
 
 import dask
 import numpy as np
@@ -15,6 +15,7 @@ from ntm_nwb.recording.tasks import active_client
 from ntm_nwb.recording.windows import DEFAULT_BIN, Cut
 
 PROCESS = 450e6  # bytes of Python, its libraries and a report
+TRIFLE = 100e6  # bytes that are not worth importing distributed for
 MOST_WINDOWS = 2_000_000
 GLANCE = 8  # units whose spikes tell how long a recording is
 GLANCE_CELL = 5.0  # seconds; one in which any of them fires was recorded
@@ -51,7 +52,7 @@ Need = Callable[[Size], float]  # bytes at the peak, beyond those of the process
 def size_of(recording: Recording, windows: float) -> Size:
     columns = len(recording.rows) or _signals(recording)
     spikes = recording.spikes.total * len(recording.rows) / max(recording.unit_table.rows, 1)
-    return Size(columns, windows, spikes, _room()[1])
+    return Size(columns, windows, spikes, _threads())
 
 
 def foreseen(recording: Recording, cut: Cut) -> Size:
@@ -70,7 +71,9 @@ def foreseen(recording: Recording, cut: Cut) -> Size:
 
 def check_memory(size: Size, need: Need, width: float) -> None:
     """Refuse what cannot fit, and say what would. ``width`` is that of a window."""
-    memory, _, where = _room()
+    if size.windows <= MOST_WINDOWS and need(size) < TRIFLE:
+        return
+    memory, where = _room()
 
     def fits(other: Size) -> bool:
         return other.windows <= MOST_WINDOWS and PROCESS + need(other) <= memory
@@ -103,16 +106,22 @@ def _signals(recording: Recording) -> int:
     )
 
 
-def _room() -> tuple[float, int, str]:
-    """The bytes and threads of a process that runs tasks, and what to call it."""
+def _limit(dask_worker: Any) -> int | None:
+    return dask_worker.memory_manager.memory_limit
+
+
+def _threads() -> int:
     if client := active_client():
-        workers = client.scheduler_info(n_workers=-1)["workers"]
-        # Any of them may be given any task.
-        rooms = (
-            (worker["memory_limit"] or np.inf, worker["nthreads"], f"worker {address}")
-            for address, worker in workers.items()
-        )
-        return min(rooms, default=(np.inf, 1, "a worker"))
-    # This limit is the container's or the batch job's, where there is one.
-    limit = import_module("distributed.system").memory_limit()
-    return limit, dask.config.get("num_workers", None) or CPU_COUNT, "this computer"
+        return max(client.nthreads().values(), default=1)
+    return dask.config.get("num_workers", None) or CPU_COUNT
+
+
+def _room() -> tuple[float, str]:
+    """The bytes of a process that runs tasks, and what to call it."""
+    if client := active_client():
+        limits = client.run(_limit, on_error="ignore")
+        rooms = ((limit or np.inf, f"worker {address}") for address, limit in limits.items())
+        return min(rooms, default=(np.inf, ""))  # any of them may be given any task
+    from distributed import system
+
+    return system.memory_limit(), "this computer"  # or its container, or the batch job

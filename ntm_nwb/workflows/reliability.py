@@ -53,9 +53,10 @@ def reliability(
         ]
         return dask.delayed(np.concatenate)(parts, 2)
 
-    inside, scores = recording.inside(held), []
-    versions = [(inside, generator(seed, "test", null)) for null in range(SURROGATES)]
-    versions.insert(0, (recording, None))
+    inside = recording.inside(held)
+    scores: list[np.ndarray] = []
+    nulls = ((inside, generator(seed, "test", null)) for null in range(SURROGATES))
+    versions = [(recording, None), *nulls]
     batch = max(AT_ONCE // (len(held) * training.signals.columns), 2)
     for first in range(0, len(versions), batch):
         scores += dask.compute(*(scored(*one) for one in versions[first : first + batch]))

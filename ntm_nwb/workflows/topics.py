@@ -55,7 +55,9 @@ class TopicOptions(WordOptions, Labelling):
         topics = self.topics or USUAL_TOPICS
         sample = size.columns * sampled_windows(0.8 * size.windows, size.columns)
         fits = 8 * size.columns * topics * self.runs
-        return super().memory(size) + 4.5 * sample + fits
+        # Two bytes of residuals; and words, of which more occur the more a unit fires.
+        words = 4 * size.spikes / (size.spikes + 0.3 * size.values) if size.spikes else 4
+        return super().memory(size) + (2 + words) * sample + fits
 
 
 def topics(source: Any, **options: Any) -> xr.Dataset:

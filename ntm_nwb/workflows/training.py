@@ -75,7 +75,8 @@ def gather(
         signals = _held(fit_rates(tallies, windows.baseline, spiking))
         share = sampled_windows(len(windows), signals.columns) / len(windows)
         used = np.linspace(0, len(tallies.rows) - 1, int(np.ceil(share * len(tallies.rows))))
-        rows, parts = ([own[int(one)] for one in used] for own in (tallies.rows, signals.parts))
+        rows = [tallies.rows[int(one)] for one in used]
+        parts = [signals.parts[int(one)] for one in used]
         residuals, *blocks = dask.persist(
             dask.delayed(Residuals)(parts), *sparse_blocks(words, rows)
         )
