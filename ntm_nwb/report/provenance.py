@@ -1,6 +1,5 @@
 """What a result says about how it was made."""
 
-import re
 from collections import Counter
 from typing import Any
 
@@ -8,12 +7,9 @@ import numpy as np
 import xarray as xr
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
+from ntm_nwb.report.papers import PAPER, cite
 from ntm_nwb.report.wording import counted, joined, number, seconds, sentence, shorten, when
 
-PAPER = (
-    "Hathway P, Goodman DFM (2019). Neural topic modelling. "
-    "Conference on Cognitive Computational Neuroscience."
-)
 LONGEST_FACT = 600
 
 
@@ -126,15 +122,6 @@ class Provenance(BaseModel):
     def origin(self) -> "Provenance":
         """The run that did the fitting."""
         return self.fitted or self
-
-
-def cite(citation: str) -> str:
-    """``Blei et al., 2003`` for a full reference; nothing if it has another form."""
-    found = re.match(r"([^()]+) \((\d{4})\)", citation)
-    if not found:
-        return ""
-    authors = [author.strip().rsplit(" ", 1)[0] for author in found[1].split(",")]
-    return f"{joined(authors) if len(authors) < 3 else f'{authors[0]} et al.'}, {found[2]}"
 
 
 def describe_input(result: xr.Dataset, provenance: Provenance) -> dict[str, str]:

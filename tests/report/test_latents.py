@@ -8,7 +8,7 @@ import pytest
 import ntm_nwb as ntm
 import reductions
 from ntm_nwb.report import findings, terminal_tables
-from ntm_nwb.report.provenance import PAPER
+from ntm_nwb.report.papers import PAPER
 from ntm_nwb.workflows.word_ranks import word_ranks
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

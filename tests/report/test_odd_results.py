@@ -10,7 +10,7 @@ import xarray as xr
 
 import ntm_nwb as ntm
 from ntm_nwb.report import findings, topic_table
-from ntm_nwb.report.provenance import PAPER
+from ntm_nwb.report.papers import PAPER
 from ntm_nwb.report.spreadsheet import as_csv
 from ntm_nwb.report.topics.tables import MOST_PANELS
 

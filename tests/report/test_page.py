@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ntm_nwb as ntm
-from ntm_nwb.report.provenance import PAPER
+from ntm_nwb.report.papers import PAPER
 from ntm_nwb.sources.noise import NOTE
 from ntm_nwb.sources.pulses import Line
 

@@ -1,18 +1,11 @@
 """What was analysed and how, in words that could go into a paper."""
 
-from collections import Counter
-
 import numpy as np
 
 from ntm_nwb.report.connectivity.view import Wiring
-from ntm_nwb.report.palette import UNKNOWN
-from ntm_nwb.report.provenance import cite
-from ntm_nwb.report.wording import joined, number, seconds, shorten, when
-
-FDR_PAPER = (
-    "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a practical and "
-    "powerful approach to multiple testing. Journal of the Royal Statistical Society B 57, 289-300."
-)
+from ntm_nwb.report.papers import BENJAMINI_HOCHBERG, cite
+from ntm_nwb.report.regions import region_sizes
+from ntm_nwb.report.wording import number, seconds, shorten, when
 
 
 def facts(wiring: Wiring) -> dict[str, str]:
@@ -34,10 +27,8 @@ def facts(wiring: Wiring) -> dict[str, str]:
             f"{wiring.spikes.sum():,.0f} {wiring.spike}s. The median {wiring.noun} has "
             f"{number(np.median(wiring.spikes))} in {number(np.median(wiring.seconds))} s."
         )
-    regions = Counter(wiring.region)
-    if set(regions) - {UNKNOWN, ""}:
-        sizes = (f"{shorten(name, 200)} ({count:,})" for name, count in regions.most_common())
-        found[f"Regions ({wiring.noun}s)"] = joined(sizes, 40)
+    if sizes := region_sizes(wiring.region):
+        found[f"Regions ({wiring.noun}s)"] = sizes
     if record.truth:
         found["True edges from"] = shorten(record.truth, 200)
     return found
@@ -69,8 +60,8 @@ def methods(wiring: Wiring) -> list[str]:
             "pooled over all pairs and continued by an exponential tail.",
         ),
         "The p values of all tested ordered pairs were corrected for the false discovery rate "
-        f"({cite(FDR_PAPER)}). No q value was taken as less than five times the smallest, so that "
-        "a recording without connections seldom shows one. Pairs with "
+        f"({cite(BENJAMINI_HOCHBERG)}). No q value was taken as less than five times the "
+        "smallest, so that a recording without connections seldom shows one. Pairs with "
         f"q ≤ {wiring.fdr:g} are edges, with the sign of their weight.",
     ]
     return [" ".join(filter(None, part)) for part in (finding, testing)]

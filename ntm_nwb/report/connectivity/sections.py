@@ -12,6 +12,7 @@ from ntm_nwb.report.connectivity import methods
 from ntm_nwb.report.connectivity.figures import degrees, evidence, graph, matrix
 from ntm_nwb.report.connectivity.summary import describe, edge_rows
 from ntm_nwb.report.connectivity.view import Wiring, is_wiring
+from ntm_nwb.report.papers import BENJAMINI_HOCHBERG
 from ntm_nwb.report.wording import counted, decimal, joined, when
 from ntm_nwb.store.edges import known_of_nodes
 from ntm_nwb.workflows.edges import edge_table
@@ -44,7 +45,7 @@ def connectivity_chapter(result: xr.Dataset, regions: Sequence[str]) -> Chapter:
     ]
     paragraphs = methods.methods(wiring)
     shown = wiring.variables.found | {"edge", "out_degree", "in_degree"}
-    citations = [methods.FDR_PAPER] if paragraphs else []
+    citations = [BENJAMINI_HOCHBERG] if paragraphs else []
     return Chapter(sections, shown, methods.facts(wiring), paragraphs, citations)
 
 

@@ -10,7 +10,8 @@ from pydantic import Field
 
 from ntm_nwb.report.palette import UNKNOWN, region_colours
 from ntm_nwb.report.provenance import Provenance
-from ntm_nwb.report.topics.variables import Variables
+from ntm_nwb.report.regions import anatomical_order
+from ntm_nwb.report.variables import Variables
 from ntm_nwb.report.wording import shorten
 from ntm_nwb.store.edges import PAIR, has_edges, node_axis
 from ntm_nwb.workflows.edges import in_any_pair
@@ -91,13 +92,7 @@ class Wiring:
 
     @cached_property
     def order(self) -> np.ndarray:
-        """By probe, region and depth, with the regions of a probe in the order of their depths."""
-        group, region = (
-            np.unique(one, return_inverse=True)[1] for one in (self.group, self.region)
-        )
-        part = np.unique(group * self.count + region, return_inverse=True)[1]
-        middle = np.bincount(part, np.nan_to_num(self.depth)) / np.bincount(part)
-        return np.lexsort([self.depth, region, middle[part], group])
+        return anatomical_order(self.group, self.region, self.depth)
 
     @cached_property
     def regions(self) -> list[str]:

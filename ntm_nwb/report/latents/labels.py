@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ntm_nwb.report.topics.variables import Variables
+from ntm_nwb.report.variables import Variables
 from ntm_nwb.report.wording import MISSING, counted, exact, number, shorten, with_units
 
 ROLES = ("true", "decoded", "control_label")

@@ -3,8 +3,7 @@
 import numpy as np
 
 from ntm_nwb.report.latents.view import Latents
-from ntm_nwb.report.provenance import cite
-from ntm_nwb.report.topics.methods import FDR_PAPER
+from ntm_nwb.report.papers import BENJAMINI_YEKUTIELI, cite
 from ntm_nwb.report.wording import counted, number, percent, seconds, when
 
 
@@ -80,6 +79,6 @@ def _testing(latents: Latents) -> list[str]:
             "Candidate words were ranked by their posterior probability, and the mean rank of the "
             "true word was tested by exchanging whole words for each other.",
         ),
-        f"The q values are corrected over labels for the false discovery rate ({cite(FDR_PAPER)}), "
-        f"and claims are made at q < {latents.fdr:g}.",
+        "The q values are corrected over labels for the false discovery rate "
+        f"({cite(BENJAMINI_YEKUTIELI)}), and claims are made at q < {latents.fdr:g}.",
     ]

@@ -23,7 +23,7 @@ from ntm_nwb.report.latents.labels import label_variables
 from ntm_nwb.report.latents.summary import describe, score_rows
 from ntm_nwb.report.latents.view import MOST_LABELS, Latents
 from ntm_nwb.report.palette import TOPICS
-from ntm_nwb.report.topics.methods import FDR_PAPER
+from ntm_nwb.report.papers import BENJAMINI_YEKUTIELI
 from ntm_nwb.report.wording import capital, shorten, when
 
 # The figures about words sum these up.
@@ -48,7 +48,7 @@ def latents_chapter(result: xr.Dataset, regions: Sequence[str]) -> Chapter:
         Section("downloads", "Downloads", downloads(latents)),
     ]
     paragraphs = methods.methods(latents)
-    citations = [FDR_PAPER] if paragraphs and latents.scores else []
+    citations = [BENJAMINI_YEKUTIELI] if paragraphs and latents.scores else []
     return Chapter(sections, latents.shown, methods.facts(latents), paragraphs, citations)
 
 
@@ -136,7 +136,7 @@ def _sources(latents: Latents) -> Iterator[Block]:
         )
         draw = partial(sources.on_slices, latents, stack)
     else:
-        latents.has("mean_image")
+        latents.has("mean_image")  # so that it gets no generic plot
         caption = f"Grey marks are the {latents.noun}s. " + (
             "Each curve is a source."
             if len(sources.positions(latents)) == 1
@@ -174,7 +174,7 @@ def _dynamics(latents: Latents) -> Iterator[Block]:
         draw = partial(dynamics.free_run, latents)
         yield Picture("free_run", "Recorded and simulated", caption, draw)
     if latents.has("eigenvalue_real", "eigenvalue_imag"):
-        latents.has("time_constant", "frequency")
+        latents.has("time_constant", "frequency")  # marks them as shown, before any drawing
         caption = (
             "Eigenvalues of the weights W. A mode decays to the left of the dotted line (blue) "
             "and grows to its right (orange); the nearer to it, the slower. Pairs off the real "

@@ -14,7 +14,7 @@ from ntm_nwb.report.latents.labels import (
     read_label,
 )
 from ntm_nwb.report.provenance import Provenance
-from ntm_nwb.report.topics.variables import Variables
+from ntm_nwb.report.variables import Variables
 from ntm_nwb.report.wording import counted, shorten
 
 NOUNS = {"unit": "unit", "roi": "ROI", "channel": "channel", "voxel": "voxel"}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ntm_nwb.report.topics.variables import Variables
+from ntm_nwb.report.variables import Variables
 from ntm_nwb.report.wording import number, shorten, with_units
 
 

@@ -1,19 +1,12 @@
 """What was analysed and how, in words that could go into a paper."""
 
-from collections import Counter
-
 import numpy as np
 
-from ntm_nwb.report.palette import UNKNOWN
-from ntm_nwb.report.provenance import PAPER, cite
+from ntm_nwb.report.papers import BENJAMINI_YEKUTIELI, PAPER, cite
+from ntm_nwb.report.regions import region_sizes
 from ntm_nwb.report.topics.origins import Origins
 from ntm_nwb.report.topics.view import Topics
 from ntm_nwb.report.wording import capital, counted, joined, percent, seconds, shorten, when
-
-FDR_PAPER = (
-    "Benjamini Y, Yekutieli D (2001). The control of the false discovery rate in multiple "
-    "testing under dependency. Annals of Statistics 29, 1165-1188."
-)
 
 
 def facts(topics: Topics) -> dict[str, str]:
@@ -23,10 +16,8 @@ def facts(topics: Topics) -> dict[str, str]:
     for kind in topics.origins.values():
         if kind.axis != "unit":
             found[capital(kind.plural)] = _used(topics, kind)
-        regions = Counter(kind.region)
-        if set(regions) - {UNKNOWN, ""}:
-            sizes = (f"{shorten(name, 200)} ({count:,})" for name, count in regions.most_common())
-            found[f"Regions ({kind.plural})"] = joined(sizes, 40)
+        if sizes := region_sizes(kind.region):
+            found[f"Regions ({kind.plural})"] = sizes
     if topics.applied:
         table = origin.options.windows
         found["Topics from"] = origin.source.name + when(table, f", in the intervals of {table}")
@@ -151,6 +142,6 @@ def _testing(topics: Topics) -> list[str]:
             "probability of the word given the position, masked at 0.8 of its peak or, for a "
             "dip, of its depth.",
         ),
-        f"All q values are corrected over topics for the false discovery rate ({cite(FDR_PAPER)}), "
-        f"and claims are made at {level}.",
+        "All q values are corrected over topics for the false discovery rate "
+        f"({cite(BENJAMINI_YEKUTIELI)}), and claims are made at {level}.",
     ]

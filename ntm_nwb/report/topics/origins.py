@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ntm_nwb.report.topics.variables import Variables
+from ntm_nwb.report.variables import Variables
 
 NOUNS = {"unit": "unit", "roi": "ROI", "channel": "LFP channel"}
 

@@ -19,7 +19,7 @@ from ntm_nwb.report.blocks import (
     Section,
 )
 from ntm_nwb.report.palette import TOPICS
-from ntm_nwb.report.provenance import PAPER
+from ntm_nwb.report.papers import BENJAMINI_YEKUTIELI, PAPER
 from ntm_nwb.report.topics import methods, phrases, tables
 from ntm_nwb.report.topics.downloads import downloads
 from ntm_nwb.report.topics.figures import fields, glance, overview, panel, planted, rois
@@ -56,7 +56,7 @@ def topic_chapter(result: xr.Dataset, regions: Sequence[str]) -> Chapter:
         Section("downloads", "Downloads", downloads(topics)),
     ]
     paragraphs = methods.methods(topics)
-    citations = [PAPER, methods.FDR_PAPER] if paragraphs else [PAPER]
+    citations = [PAPER, BENJAMINI_YEKUTIELI] if paragraphs else [PAPER]
     return Chapter(sections, topics.shown, methods.facts(topics), paragraphs, citations)
 
 

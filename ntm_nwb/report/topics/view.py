@@ -9,9 +9,10 @@ import xarray as xr
 
 from ntm_nwb.report import palette
 from ntm_nwb.report.provenance import Provenance
+from ntm_nwb.report.regions import anatomical_order
 from ntm_nwb.report.topics.labels import Label, read_labels
 from ntm_nwb.report.topics.origins import read_origins
-from ntm_nwb.report.topics.variables import Variables
+from ntm_nwb.report.variables import Variables
 
 _SHAPES: dict[tuple, str] = {
     (bool, "topic"): "reliable",
@@ -134,15 +135,7 @@ class Topics:
 
     @cached_property
     def unit_order(self) -> np.ndarray:
-        """By probe, then region, then depth. Regions follow each other as their depths do."""
-        depth = self["unit_depth"]
-        probe, region = (
-            np.unique(self[name], return_inverse=True)[1] for name in ("unit_probe", "unit_region")
-        )
-        group = np.unique(probe * len(self.regions) + region, return_inverse=True)[1]
-        known = np.bincount(group, ~np.isnan(depth))
-        middle = np.bincount(group, np.nan_to_num(depth)) / np.where(known, known, np.nan)
-        return np.lexsort((depth, region, middle[group], probe))
+        return anatomical_order(self["unit_probe"], self["unit_region"], self["unit_depth"])
 
     @cached_property
     def times(self) -> tuple[np.ndarray, np.ndarray, str]:

@@ -16,7 +16,7 @@ from ntm_nwb.report.connectivity.figures.shares import (
 )
 from ntm_nwb.report.connectivity.view import COLOURS, KINDS, Wiring
 from ntm_nwb.report.palette import FAINT, MUTED, RULE, UNKNOWN
-from ntm_nwb.report.topics.figures.units import runs
+from ntm_nwb.report.regions import runs
 from ntm_nwb.report.wording import joined, shorten, when
 
 MOST_CELLS = 130  # along a side

@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy import sparse
 
+from ntm_nwb.report import timeline
 from ntm_nwb.report.canvas import Sheet, Style, extent, name_axes, padded, strokes
 from ntm_nwb.report.latents.figures import parts
 from ntm_nwb.report.latents.view import Latents
 from ntm_nwb.report.palette import RULE, TOPICS
 from ntm_nwb.report.thinning import envelope
-from ntm_nwb.report.topics.figures import timeline
 from ntm_nwb.report.wording import capital
 
 MOST_TRACES = 6

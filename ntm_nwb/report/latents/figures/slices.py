@@ -12,7 +12,7 @@ from ntm_nwb.report.latents.view import Latents
 from ntm_nwb.report.provenance import Grid
 
 MOST_CELLS = 200  # along a side
-WIDTH, TALLEST = 9.9, 4.6
+WIDTH = 9.9  # inches
 WORLD = "xyz"
 
 

@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import StepPatch
 
+from ntm_nwb.report import timeline
 from ntm_nwb.report.canvas import WIDTH, Sheet, Style, extent, name_axes, padded, strokes
 from ntm_nwb.report.palette import FAINT, INK, MUTED
 from ntm_nwb.report.thinning import envelope
-from ntm_nwb.report.topics.figures import timeline
 from ntm_nwb.report.topics.view import Topics
 from ntm_nwb.report.wording import shorten
 

@@ -1,27 +1,16 @@
 """Where units lie: bands of regions, and one topic's units along the probe."""
 
-from collections.abc import Iterator
-from itertools import pairwise
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from ntm_nwb.report.canvas import Sheet, Style, extent, inches, name_axes, padded, strokes
 from ntm_nwb.report.palette import FAINT, INK, MUTED, UNKNOWN
+from ntm_nwb.report.regions import MOST_BANDS, runs
 from ntm_nwb.report.topics.view import Topics
 from ntm_nwb.report.wording import counted, shorten, when, with_units
 
-MOST_BANDS = 300
 MOST_STEMS = 500
-
-
-def runs(names: np.ndarray) -> Iterator[tuple[str, float, float]]:
-    """Stretches of equal names, each with its ends as shares of the whole."""
-    names = names[:: len(names) // (4 * MOST_BANDS) + 1]
-    borders = np.r_[0, np.flatnonzero(names[1:] != names[:-1]) + 1, len(names)]
-    for first, last in pairwise(borders):
-        yield str(names[first]), first / len(names), last / len(names)
 
 
 def region_strip(axes: Axes, topics: Topics) -> None:
