@@ -116,8 +116,8 @@ def from_values(
         "unit",
         Table.of("the units", {"id": _ids(array), **places}),
         len(flat),
-        partial(_rows, start),
-        partial(_rows, flat),
+        partial(slice_rows, start),
+        partial(slice_rows, flat),
         interval=step,
     )
     whole = not (flat < 0).any() and not (np.nan_to_num(flat) % 1).any()
@@ -169,7 +169,7 @@ def _ids(array: Any) -> np.ndarray:
     return array[array.dims[-1]].values if named else np.arange(np.shape(array)[-1])
 
 
-def _rows(values: np.ndarray, first: int, last: int) -> np.ndarray:
+def slice_rows(values: np.ndarray, first: int, last: int) -> np.ndarray:
     return values[first:last]
 
 

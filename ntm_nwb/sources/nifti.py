@@ -16,7 +16,7 @@ from ntm_nwb.recording.signals import Signals
 from ntm_nwb.recording.survey import Spikes
 from ntm_nwb.recording.tables import Table
 from ntm_nwb.sources import bids
-from ntm_nwb.sources.arrays import slice_trains
+from ntm_nwb.sources.arrays import slice_rows, slice_trains
 from ntm_nwb.sources.nifti_events import run_events
 from ntm_nwb.sources.nifti_files import Image, is_nifti
 from ntm_nwb.sources.nifti_masks import Tally, air, read_mask
@@ -54,14 +54,14 @@ def open_nifti(given: Sequence[Any], opening: Opening) -> Recording:
         "voxel",
         table,
         len(times),
-        partial(_part, times),
+        partial(slice_rows, times),
         runs,
         None,
         grid,
         RESPONSE_DELAY,
     )
     silence, longest = Spikes(partial(slice_trains, [], None), 0), max(starts, key=len)
-    one_run = replace(signal, samples=len(longest), times=partial(_part, longest))
+    one_run = replace(signal, samples=len(longest), times=partial(slice_rows, longest))
     timeline = Timeline(silence, (one_run,), Segments(), Clocks())
     tables = run_events(images, segments.offsets, tr, timeline, notes)
     source = {
@@ -159,7 +159,3 @@ def _check_memory(image: Image, voxels: int) -> None:
             f"{image.volumes:,} volumes of {voxels:,} voxels in {image.name} need about "
             f"{needed / 1e9:,.0f} GB of the {memory / 1e9:,.0f} GB here.\nGive a smaller --mask."
         )
-
-
-def _part(times: np.ndarray, first: int, last: int) -> np.ndarray:
-    return times[first:last]

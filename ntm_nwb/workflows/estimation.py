@@ -1,13 +1,14 @@
 """Run a connectivity plugin block by block, and check what it returns."""
 
-from typing import Any, NoReturn
+from typing import Any
 
 import dask
 import numpy as np
 import xarray as xr
 
-from ntm_nwb.errors import NtmError, listing
+from ntm_nwb.errors import listing
 from ntm_nwb.plugin.bases import Connectivity
+from ntm_nwb.plugin.blame import refuse
 from ntm_nwb.plugin.lazy import computable
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.windows import Windows
@@ -46,13 +47,6 @@ def weigh_pairs(
         refuse(method, "weight", f"blocks of targets that do not fit together ({error})")
     found.attrs = {"notes": list(dict.fromkeys(notes))}
     return found
-
-
-def refuse(method: Connectivity, member: str, what: str) -> NoReturn:
-    raise NtmError(
-        f"{type(method).__name__}.{member} returned {what}.\nThis is a fault of that plugin; "
-        f"help(ntm_nwb.Connectivity.{member}) says what it must return."
-    )
 
 
 def _joined(blocks: list[xr.Dataset]) -> xr.Dataset:

@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 
 from ntm_nwb.plugin.bases import Connectivity
+from ntm_nwb.plugin.blame import refuse
 from ntm_nwb.plugin.lazy import computable
 from ntm_nwb.recording.correlograms import pair_correlograms
-from ntm_nwb.workflows.estimation import refuse
 from ntm_nwb.workflows.request import Request
 
 MOST_PAIRS = 24  # of each sign
