@@ -131,7 +131,7 @@ def open_phy(tmp_path):
 
     def last_spike(parameters):
         (tmp_path / "params.py").write_bytes(parameters)
-        return read_phy(tmp_path).trains[0][0][-1]
+        return read_phy(tmp_path).trains[0][:1][0][-1]
 
     return last_spike
 

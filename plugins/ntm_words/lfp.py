@@ -31,7 +31,9 @@ class BandWords(ntm.WordEncoder):
     def _readable(cls, bands: str | list[str]) -> list[str]:
         bands = bands if isinstance(bands, list | tuple) else [bands]
         for band in bands:
-            if not (parts := _BAND.fullmatch(str(band))) or not 0 < float(parts[2]) < float(parts[3]):
+            if not (parts := _BAND.fullmatch(str(band))) or not 0 < float(parts[2]) < float(
+                parts[3]
+            ):
                 raise ValueError("write NAME=LOW-HIGH in Hz, as in theta=6-10")
         return bands
 
