@@ -10,6 +10,7 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 from ntm_nwb.report.papers import PAPER, cite
 from ntm_nwb.report.wording import counted, joined, number, seconds, sentence, shorten, when
 
+OUR_ATTRIBUTES = ("analysis", "provenance", "session", "grid", "pipeline")
 LONGEST_FACT = 600
 
 
@@ -126,7 +127,7 @@ class Provenance(BaseModel):
 
 def describe_input(result: xr.Dataset, provenance: Provenance) -> dict[str, str]:
     """The source, units and windows; and any attribute that is not ours, as it stands."""
-    ours = ("analysis", "provenance", "session", "grid") if provenance.ntm_nwb else ()
+    ours = OUR_ATTRIBUTES if provenance.ntm_nwb else ()
     facts = {str(name): str(value) for name, value in result.attrs.items() if name not in ours}
     if ours:
         source, count = provenance.source, Counter(result.sizes)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ntm_nwb as ntm
+from ntm_nwb.pipeline.ledger import MARK
 from ntm_nwb.report.papers import PAPER
 from ntm_nwb.sources.noise import NOTE
 from ntm_nwb.sources.pulses import Line
@@ -114,3 +115,10 @@ def test_word_order_is_blamed_only_for_a_stable_topic(report, one_field, stabili
     text = report(one_field.assign(scores)).text
     assert ("less well than the usual runs" in text) == flagged
     assert ("cannot be judged" in text) != flagged
+
+
+def test_a_pipelines_mark_is_not_shown_and_other_attributes_are(report, one_field):
+    text = report(
+        one_field.assign_attrs({MARK: '{"fingerprint": "0f"}', "rig": "the old one"})
+    ).text
+    assert "the old one" in text and "fingerprint" not in text
