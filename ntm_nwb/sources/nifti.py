@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import psutil
 
 from ntm_nwb.errors import NtmError
 from ntm_nwb.recording.recording import Recording
@@ -27,6 +26,7 @@ from ntm_nwb.sources.timeline import Timeline
 from ntm_nwb.sources.voxels import voxel_table
 
 RESPONSE_DELAY = 5.0  # seconds
+TRIFLE = 100e6  # bytes that are not worth importing distributed for
 VOLUMES_PER_ORDER = 50  # each term of a trend takes one volume's worth of the signal with it
 
 
@@ -153,9 +153,12 @@ def _survey(
 
 
 def _check_memory(image: Image, voxels: int) -> None:
-    needed, memory = 8 * voxels * image.volumes, psutil.virtual_memory().total
-    if needed > memory:
+    if (needed := 8 * voxels * image.volumes) < TRIFLE:
+        return
+    from distributed import system
+
+    if needed > (memory := system.memory_limit()):  # of this computer, its container or the job
         raise NtmError(
             f"{image.volumes:,} volumes of {voxels:,} voxels in {image.name} need about "
-            f"{needed / 1e9:,.0f} GB of the {memory / 1e9:,.0f} GB here.\nGive a smaller --mask."
+            f"{needed / 1e9:,.1f} GB of the {memory / 1e9:,.1f} GB here.\nGive a smaller --mask."
         )

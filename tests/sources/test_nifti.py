@@ -233,3 +233,11 @@ def test_the_haxby_runs(data):
     recording = ntm.open(sorted((data / "fmri").glob("*.nii.gz")))
     assert values_of(recording).shape == (12 * 121, 530)
     assert np.unique(recording.table("events")["trial_type"], return_counts=True)[1].min() == 12
+
+
+def test_a_run_is_refused_if_it_outgrows_the_container(monkeypatch):
+    monkeypatch.setattr(nifti, "TRIFLE", 0)
+    monkeypatch.setattr("distributed.system.memory_limit", lambda: 8 * noise().size - 1)
+    with pytest.raises(ntm.NtmError, match=r"20 volumes of 24 voxels.*\nGive a smaller --mask"):
+        ntm.open(image())
+    assert ntm.open(image(), mask=noise()[..., 0] > 0).axis("voxel").sizes["voxel"] < 24
