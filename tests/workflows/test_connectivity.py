@@ -165,7 +165,7 @@ def test_mistakes_are_refused(options, message):
 
 
 def test_too_many_units_are_refused_before_any_work():
-    with pytest.raises(ntm.NtmError, match="pairs of 400,000 units"):
+    with pytest.raises(ntm.NtmError, match="400,000 units would exhaust memory"):
         ntm.connectivity(ntm.from_spikes([np.ones(1)] * 400_000), method=Lagged())
 
 
