@@ -7,6 +7,7 @@ import xarray as xr
 
 import ntm_nwb as ntm
 from ntm_synapses.calibration import deflate, p_values
+from ntm_synapses.drive import Drive
 from ntm_synapses.glance import Glance
 from ntm_synapses.mixture import DOUBT, Mixture, average, excitation, stabilise
 from ntm_synapses.network import (
@@ -30,7 +31,12 @@ class Tile:
 
 
 def tile(
-    spikes: Spikes, mixture: Mixture, vector: ntm.SpikeVector, sources: range, targets: range
+    spikes: Spikes,
+    mixture: Mixture,
+    drive: Drive,
+    vector: ntm.SpikeVector,
+    sources: range,
+    targets: range,
 ) -> Tile:
     """Glance at each source with every later target, and look closely where there may be more."""
     # The more pairs there are, the more evidence an edge needs, and the less is worth a look.
@@ -45,7 +51,7 @@ def tile(
     earlier, later = np.hstack(places).astype(np.int32)
     whole = Tile(earlier, later, np.concatenate(values, 2))
     chosen, counts = np.flatnonzero(whole.values[0].max(0) > worth), np.vstack(close)
-    examiner = Examiner(spikes, mixture)
+    examiner = Examiner(spikes, mixture, drive)
     for first in range(0, len(chosen), BATCH):
         batch = slice(first, first + BATCH)
         _look_closely(examiner, whole, chosen[batch], counts[batch], worth)
@@ -70,7 +76,12 @@ def _look_closely(
 
 
 def assemble(
-    spikes: Spikes, mixture: Mixture, tiles: list[Tile], ids: np.ndarray, min_spikes: int
+    spikes: Spikes,
+    mixture: Mixture,
+    drive: Drive,
+    tiles: list[Tile],
+    ids: np.ndarray,
+    min_spikes: int,
 ) -> xr.Dataset:
     shared = spikes.shared_counts()
     values = np.zeros((4, *shared.shape), np.float32)
@@ -80,6 +91,7 @@ def assemble(
     evidence, extra, delay, excites = values
     one_cell = np.isnan(delay)
     tested = (np.minimum(shared, shared.T) >= min_spikes) & ~one_cell
+    tested[np.ix_(drive.in_volleys, drive.in_volleys)] = False
     evidence[~tested] = 0
     weight = extra / shared.clip(1)
     discount_indirect(evidence, extra, weight, delay)
@@ -91,6 +103,12 @@ def assemble(
         notes.append(
             "Most pairs look connected, as they do when a whole population fires in brief volleys. "
             "Only those that stand out from the rest count as edges; treat them with caution."
+        )
+    if (locked := drive.in_volleys.sum()) > 1:
+        notes.append(
+            "Units that fire mostly in brief volleys of the population, where a synapse cannot be "
+            f"told from shared drive: {locked:,}. Pairs of them were left untested; for a "
+            "stimulated network, try --method netrate."
         )
     if suspects := [
         f"{ids[one]} and {ids[other]}" for one, other in np.argwhere(np.triu(one_cell | one_cell.T))
@@ -112,9 +130,11 @@ def assemble(
     )
 
 
-def curves(spikes: Spikes, mixture: Mixture, source: np.ndarray, target: np.ndarray) -> xr.Dataset:
+def curves(
+    spikes: Spikes, mixture: Mixture, drive: Drive, source: np.ndarray, target: np.ndarray
+) -> xr.Dataset:
     """The correlograms of a few pairs, and their fits."""
-    examiner, pairs = Examiner(spikes, mixture), list(zip(source, target, strict=True))
+    examiner, pairs = Examiner(spikes, mixture, drive), list(zip(source, target, strict=True))
     counts = np.array([examiner.correlogram(*pair) for pair in pairs])
     found = mixture.weigh(*stabilise(counts))
     fits = [examiner.fit(*pair, counts[row], found, (0, row)) for row, pair in enumerate(pairs)]

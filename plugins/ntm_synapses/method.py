@@ -6,6 +6,7 @@ from dask.delayed import Delayed
 from pydantic import Field
 
 import ntm_nwb as ntm
+from ntm_synapses.drive import Drive
 from ntm_synapses.learning import learn
 from ntm_synapses.matrices import assemble, curves, tile
 from ntm_synapses.spikes import gather
@@ -21,8 +22,9 @@ class Synapses(ntm.Connectivity):
     spike of the source."""
 
     citation = (
-        "After Kobayashi R et al. (2019). Reconstructing neuronal circuitry from parallel spike "
-        "trains. Nature Communications 10, 4468."
+        "Kobayashi R, Kurita S, Kurth A, Kitano K, Mizuseki K, Diesmann M, Richmond BJ, Shinomoto "
+        "S (2019). Reconstructing neuronal circuitry from parallel spike trains. Nature "
+        "Communications 10, 4468."
     )
     block = None
 
@@ -33,12 +35,13 @@ class Synapses(ntm.Connectivity):
 
     def prepare(
         self, recording: ntm.Recording, windows: ntm.Windows, rng: np.random.Generator
-    ) -> tuple[Delayed, Delayed]:
+    ) -> tuple[Delayed, ...]:
         if recording.resolution > COARSEST:
             raise ntm.NtmError(
                 f"the times in {recording.name} lie on a grid of {1000 * recording.resolution:g} "
                 f"ms, too coarse to see synapses, which need {1000 * COARSEST:g} ms or finer.\n"
-                "Use the spike times as they were sorted, or try --method netrate."
+                "Use --method netrate, which also suits calcium events. If these are spikes that "
+                "were binned, their original times would do."
             )
         circles = recording.circles(windows)
         longest = max(np.diff(own).max(initial=0) for own in circles)
@@ -52,30 +55,29 @@ class Synapses(ntm.Connectivity):
             blocks, ntm.shared(circles), recording.resolution, self.max_delay
         )
         mixture = dask.delayed(learn)(spikes, self.max_delay, self.min_spikes, rng.integers(2**63))
-        return spikes, mixture
+        return spikes, mixture, dask.delayed(Drive.of)(spikes)
 
     def weight(
         self,
-        state: tuple[Delayed, Delayed],
+        state: tuple[Delayed, ...],
         recording: ntm.Recording,
         windows: ntm.Windows,
         targets: slice,
     ) -> Delayed:
-        spikes, mixture = state
         units, tiles = len(recording.rows), []
         for first in range(0, units, TARGETS):
             group = range(first, min(first + TARGETS, units))
-            vector = spikes.vector(group)
+            vector = state[0].vector(group)
             # One correlogram serves both directions, so sources come before their targets.
             for low in range(0, group.stop - 1, SOURCES):
                 sources = range(low, min(low + SOURCES, group.stop - 1))
-                tiles.append(dask.delayed(tile)(spikes, mixture, vector, sources, group))
+                tiles.append(dask.delayed(tile)(*state, vector, sources, group))
         ids = ntm.shared(recording.units["unit"].values)
-        return dask.delayed(assemble)(spikes, mixture, tiles, ids, self.min_spikes)
+        return dask.delayed(assemble)(*state, tiles, ids, self.min_spikes)
 
     def evidence(
         self,
-        state: tuple[Delayed, Delayed],
+        state: tuple[Delayed, ...],
         recording: ntm.Recording,
         windows: ntm.Windows,
         source: np.ndarray,

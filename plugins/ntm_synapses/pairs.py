@@ -5,11 +5,13 @@ from functools import cache
 
 import numpy as np
 
+from ntm_synapses.drive import Drive
 from ntm_synapses.mixture import MISFITS, ODDITIES, Mixture, Weighing
 from ntm_synapses.sorting import duplicated, share_a_pause
 from ntm_synapses.spikes import Spikes
 
 WIDE = 1000.0  # SD of a coefficient that the data alone decide
+DRIVE = 2.0  # SD of the factor by which shared drive may differ from what other units predict
 SEARCH = 2.0  # about what trying many templates costs, as evidence
 
 
@@ -26,21 +28,20 @@ def scaled(evidence: np.ndarray, factor: np.ndarray | float) -> np.ndarray:
 
 
 class Examiner:
-    def __init__(self, spikes: Spikes, mixture: Mixture) -> None:
-        self.spikes, self.mixture = spikes, mixture
+    def __init__(self, spikes: Spikes, mixture: Mixture, drive: Drive) -> None:
+        self.spikes, self.mixture, self.drive = spikes, mixture, drive
         self.repeats = cache(self._repeats)
 
     def fit(
         self, source: int, target: int, counts: np.ndarray, found: Weighing, at: tuple[int, int]
     ) -> Fit:
-        """Correct what was ``found`` for low counts, bursts and echoes of the other direction."""
+        """Correct what was ``found`` for shared drive, low counts, bursts and their echoes."""
         from ntm_synapses import _kernels
 
         mixture, kind, template = self.mixture, found.baseline[at], found.template[at]
         counts = counts.astype(float)
-        if (
-            at[0] and kind % ODDITIES in MISFITS
-        ):  # these counts run the other way than those weighed
+        # Backwards, these counts run the other way than those that were weighed.
+        if at[0] and kind % ODDITIES in MISFITS:
             kind += sum(MISFITS) - 2 * (kind % ODDITIES)
 
         def refit(columns: list[np.ndarray], misfit: int) -> tuple:
@@ -51,7 +52,7 @@ class Examiner:
                 effect += mixture.odd[misfit] @ pull
             return ratio, *(np.maximum(one, 0) ** 2 / 4 for one in (root - effect, root)), weights
 
-        columns = []
+        columns = [DRIVE * self._driven(source, target, counts.mean(), mixture.means[kind])]
         if found.opposite[at] >= 0:
             columns.append(WIDE * mixture.shapes[found.opposite[at], ::-1])
             _, without, fitted, _ = refit(columns, MISFITS[1])
@@ -82,6 +83,13 @@ class Examiner:
 
         trains, lag = self.spikes.trains, self.spikes.lag
         return _kernels.lags(trains[source], trains[target], self.spikes.step, 0 * lag)[0]
+
+    def _driven(self, source: int, target: int, level: float, usual: np.ndarray) -> np.ndarray:
+        """What shared drive does to twice the root of the counts, beyond the ``usual`` baseline."""
+        excess = self.drive.excess(self.spikes, source, target)
+        root = 2 * np.sqrt((level + excess - excess.mean()).clip(0) + 0.375)
+        usual = usual - usual.mean()
+        return root - root.mean() - usual * np.clip(usual @ root / (usual @ usual + 1e-9), 0, 1)
 
     def _repeats(self, unit: int) -> np.ndarray:
         """The unit's further spikes around each of its own, beyond those at the longest lags."""

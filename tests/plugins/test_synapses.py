@@ -84,6 +84,8 @@ def test_the_evidence_shows_the_weight(found):
         {"slow": 1, "slow_seconds": 0.01, "bursts": 0},
         {"synchrony": 0.2, "latency": 0, "jitter": 0.001},
         {"synchrony": 0.2, "latency": 0.008, "jitter": 0.005},
+        {"synchrony": 0.2, "latency": 0.002, "jitter": 0.001},
+        {"synchrony": 0.5, "latency": 0.001},
     ],
     ids=str,
 )
@@ -94,6 +96,24 @@ def test_unconnected_units_have_honest_p_values(shared):
     assert (p < 0.05).mean() < 0.075
     assert (p < 0.01).mean() < 0.016
     assert p.min() * len(p) > 0.01
+
+
+def test_a_synapse_is_told_from_drive_that_is_as_brief():
+    trains = unconnected_units(units=12, synchrony=0.3, latency=0.002, jitter=0.001).trains
+    excite(trains, 0, 1, 0.1, 0.002, np.random.default_rng(0))
+    assert edges(ntm.connectivity(ntm.from_spikes(trains))) == {(0, 1): 1}
+
+
+def test_pairs_that_fire_only_in_volleys_are_untested():
+    rng = np.random.default_rng(1)
+    volleys, trains = np.arange(0.1, 600, 0.2), poisson(rng, units=2)
+    trains += [rng.normal(volleys + delay, 0.001) for delay in np.linspace(0, 0.004, 8)]
+    excite(trains, 0, 1, 0.1, 0.002, rng)
+    result = ntm.connectivity(ntm.from_spikes(trains))
+    assert edges(result) == {(0, 1): 1}
+    assert not result.tested[2:, 2:].any()
+    assert result.tested[:2, 2:].all()
+    assert "brief volleys" in str(result.attrs)
 
 
 @pytest.mark.parametrize("rate", [500, 1000, 2500, 5000, 10_000, 25_000, 30_000])
