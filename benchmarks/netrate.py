@@ -1,8 +1,9 @@
 """NetRate's accuracy on the authors' protocol, its solver against cvxpy, and its false edges.
 
-    python benchmarks/netrate.py [accuracy] [solver] [null] [undriven] [size]
+    python benchmarks/netrate.py [accuracy] [solver] [null] [largest] [undriven] [size]
 
-The first three by default. Times are CPU seconds. None of these seeds served to choose a default.
+The first three by default. `accuracy` has one network of each kind at 50 cells, and `largest` all
+five. Times are CPU seconds. None of these seeds served to choose a default.
 """
 
 import sys
@@ -24,10 +25,14 @@ from ntm_nwb.simulate import Simulation, izhikevich_network, synaptic_network, u
 from ntm_nwb.simulate.graphs import GRAPHS
 
 SEEDS = range(100, 105)
+DRIVEN = {"windows": "trials", "netrate_driver": "driver"}
+RECIPE = {"netrate_kernel": "rayleigh", "netrate_cascades": "driver", "netrate_background": False}
+QUICK = {10: 5, 20: 5, 30: 5, 50: 1}  # networks of each kind, by their cells
+RHYTHMS = {"8 Hz": {}, "40 Hz": {"frequency": 40, "oscillation": 1.0}}
 RAYLEIGH = Kernel("rayleigh", Lags(HORIZON, 0.0))
 
 
-def edges(simulation: Simulation, **options: str) -> np.ndarray:
+def edges(simulation: Simulation, **options: object) -> np.ndarray:
     return ntm.connectivity(simulation.recording, method="netrate", **options)["edge"].values > 0
 
 
@@ -50,12 +55,12 @@ def plain_rates(problems: list[Problem]) -> np.ndarray:
     return np.hstack([fit_rates(one, RAYLEIGH, background=False).parts for one in problems])
 
 
-def accuracy(**options: str) -> None:
-    print(f"Mean of five networks, {options}: F1, false share, F1 of Rayleigh told the density")
+def accuracy(networks: dict[int, int], **options: str) -> None:
+    print(f"Mean of {networks} networks, {options}: F1, false share, Rayleigh told the density")
     means = []
-    for cells, graph in product((10, 20, 30, 50), GRAPHS):
+    for cells, graph in product(networks, GRAPHS):
         rows = []
-        for seed in SEEDS:
+        for seed in SEEDS[: networks[cells]]:
             network = izhikevich_network(cells=cells, graph=graph, seed=seed)
             true, found = network.truth["edge"].values > 0, edges(network, **options)
             rates = plain_rates(plain_problems(network))
@@ -67,11 +72,15 @@ def accuracy(**options: str) -> None:
 
 
 def solver() -> None:
-    """cvxpy gets the same problems, whole and rescaled, with one vector expression for each."""
+    """cvxpy gets the same problems, rescaled, with one vector expression for each."""
     import cvxpy
 
-    problems = plain_problems(izhikevich_network(cells=50, seed=SEEDS[0]))
-    plain_rates(problems[:1])  # compiles
+    network = izhikevich_network(cells=50, seed=SEEDS[0])
+    problems = plain_problems(network)[::4]
+    edges(izhikevich_network(cells=5), **DRIVEN, **RECIPE)  # compiles
+    began = process_time()
+    edges(network, **DRIVEN, **RECIPE)
+    print(f"50 cells, the paper's recipe with the test for edges: {process_time() - began:.1f} s")
     began = process_time()
     ours = plain_rates(problems)
     our_time, their_time, theirs, worse = process_time() - began, 0.0, np.zeros_like(ours), []
@@ -95,7 +104,7 @@ def solver() -> None:
         x.value = ours[:, target] * exposure
         worse.append(objective.value - best)
     print(
-        f"50 cells: {our_time:.3f} s against cvxpy's {their_time:.1f} s, "
+        f"{len(problems)} of its targets: {our_time:.3f} s against cvxpy's {their_time:.1f} s, "
         f"{their_time / our_time:.0f} times faster. cvxpy solved {len(worse)} targets. Rates "
         f"differ by at most {np.nanmax(np.abs(ours - theirs) / ours.max(0)):.1e} of a target's "
         f"largest, and our objective is at most {max(worse):.1e} above theirs."
@@ -103,9 +112,9 @@ def solver() -> None:
 
 
 def null() -> None:
-    for name, rhythm in {"8 Hz": {}, "40 Hz": {"frequency": 40, "oscillation": 1.0}}.items():
-        made = (unconnected_units(units=20, seed=seed, **rhythm) for seed in range(100, 120))
-        print(f"Unconnected, {name}: {sum(edges(one).any() for one in made)} of 20 have an edge")
+    for name, rhythm in RHYTHMS.items():
+        made = (unconnected_units(duration=200, seed=seed, **rhythm) for seed in range(100, 110))
+        print(f"Unconnected, {name}: {sum(edges(one).any() for one in made)} of 10 have an edge")
     counts = []
     for seed in SEEDS:
         network = synaptic_network(units=20, seed=seed)
@@ -121,10 +130,11 @@ def size() -> None:
 
 
 PARTS = {
-    "accuracy": lambda: accuracy(windows="trials", netrate_driver="driver"),
+    "accuracy": lambda: accuracy(QUICK, **DRIVEN),
     "solver": solver,
     "null": null,
-    "undriven": accuracy,
+    "largest": lambda: accuracy({50: 5}, **DRIVEN),
+    "undriven": lambda: accuracy(QUICK),
     "size": size,
 }
 

@@ -1,5 +1,6 @@
 """The spikes and the stretches of time that every target's task reads."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,16 +22,24 @@ class Activity:
     trains: list[np.ndarray]
     spans: list[np.ndarray]
     driven: list[np.ndarray]
+    onsets: np.ndarray  # of trials, if there are any
     lags: Lags
     analysed: np.ndarray  # each unit's spikes in its spans
 
     @classmethod
     def of(
-        cls, blocks: list[ntm.Trains], spans: list[np.ndarray], driven: list[np.ndarray], lags: Lags
+        cls,
+        blocks: list[ntm.Trains],
+        spans: list[np.ndarray],
+        driven: list[np.ndarray],
+        lags: Lags,
+        onsets: Sequence[float] | np.ndarray = (),
     ) -> "Activity":
         trains = [block[unit] for block in blocks for unit in range(len(block))]
         analysed = np.array([inside(*one).sum() for one in zip(trains, spans, strict=True)])
-        return cls(ntm.SpikeVector(blocks), trains, spans, driven, lags, analysed)
+        return cls(
+            ntm.SpikeVector(blocks), trains, spans, driven, np.unique(onsets), lags, analysed
+        )
 
     def before(self, moments: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
         """The range of ``merged`` that lies within ``reach`` before each moment."""
@@ -94,5 +103,5 @@ def inside(moments: np.ndarray, spans: np.ndarray) -> np.ndarray:
 
 def ranges(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every whole number from each ``low`` up to its ``high``: which range it is of, and itself."""
-    which = np.repeat(np.arange(len(low)), high - low)
-    return which, np.arange(len(which)) + (high - np.cumsum(high - low))[which]
+    which, place = ntm.intervals.runs(high - low)
+    return which, low[which] + place

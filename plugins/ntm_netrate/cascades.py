@@ -53,19 +53,20 @@ class Cascades:
         watched = inside(start, spans - SLACK)
         last = spans[spans[:, 0].searchsorted(start[watched] + SLACK, "right") - 1, 1]
         end[watched] = np.minimum(end[watched], last)
-        own = (self.unit == target) & watched[self.cascade] & (self.time < end[self.cascade])
-        end[self.cascade[own]] = self.time[own]
         end[~watched] = start[~watched]
+        own = np.flatnonzero(self.unit == target)
+        cascade, time = self.cascade[own], self.time[own]
         # Whatever opens a cascade is given, and needs no explanation.
-        infected = self.cascade[own & (self.time > start[self.cascade] + SLACK)]
+        infected = cascade[(time > start[cascade] + SLACK) & (time < end[cascade])]
+        end[cascade] = np.minimum(end[cascade], time)
         infection = np.full(len(start), -1)
         infection[infected] = np.arange(len(infected))
         delay = end[self.cascade] - self.time
-        earlier = sources[self.unit] & (delay > activity.lags.first)
+        earlier = np.flatnonzero(sources[self.unit] & (delay > activity.lags.first))
         row, source, delay = infection[self.cascade[earlier]], self.unit[earlier], delay[earlier]
-        driven = inside(start, activity.driven[target])
+        driven, causes = inside(start, activity.driven[target]), row >= 0
         return Problem(
-            row[row >= 0], source[row >= 0], delay[row >= 0],
+            row[causes], source[causes], delay[causes],
             _totals(source, exposure(delay), len(sources)),
             driven[infected], np.bincount(driven, end - start, 2),
         )  # fmt: skip

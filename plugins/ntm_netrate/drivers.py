@@ -43,10 +43,9 @@ def driven_time(
     for unit in ids:
         own = np.unique(window[named == unit])
         start, stop = windows.edges[own].T
-        reach = np.maximum.accumulate(stop)
-        apart = start[1:] > reach[:-1] + SLACK + pause * (np.diff(own) == 1)
-        joined = np.c_[start[np.r_[True, apart]], reach[np.r_[apart, True]]] if len(own) else []
-        spans.append(np.reshape(joined, (-1, 2)))
+        pauses = np.column_stack([stop[:-1], start[1:]])
+        short = start[1:] - stop[:-1] <= SLACK + pause * (np.diff(own) == 1)
+        spans.append(ntm.intervals.union(np.vstack([windows.edges[own], pauses[short]])))
     return spans
 
 

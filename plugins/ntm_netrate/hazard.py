@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ntm_netrate.activity import LEAST_SPIKES, Activity, inside
+from ntm_netrate.course import own_course
 from ntm_netrate.regression import logistic, wald
 
 MOST_SPIKES = 10_000  # of one target; more are thinned
@@ -22,8 +23,8 @@ ADMITTED = 1.0  # z from which a source is treated as a parent
 CLEAR, BROAD = 5.0, 3  # from this z, its effect may be any mixture of the broad tested shapes
 FAVOUR = 1.0  # z by which another shape must beat the first to be fitted in its place
 MOST_DRAWN = 32  # sources that are scored whatever they promise, to learn the null from
-KNOTS = 7
-CROWD = 8  # sources from which their summed activity is a covariate
+SHOULDER, FLANK = np.arange(3, 10), np.arange(40, 80)  # lags, in eighths of the horizon
+CROWD = 25  # sources from which their summed activity is a covariate; fewer would mask an edge
 
 
 class Scores(NamedTuple):
@@ -34,6 +35,7 @@ class Scores(NamedTuple):
     powers: np.ndarray  # (pair, first or third, tested shape)
     joint: np.ndarray  # (pair,): Wald z among the parents, who may stand in for each other
     distinct: np.ndarray  # (pair,): the share of a z that is left when they do
+    peak: np.ndarray  # (pair,): how far its correlogram is raised on both sides of zero
 
     def take(self, pairs: np.ndarray | slice) -> "Scores":
         return Scores(*(part[pairs] for part in self))
@@ -61,7 +63,7 @@ def score_sources(activity: Activity, target: int, seed: int) -> Scored:
     moments, spiked, offset = _sample(activity, risk, spikes, rng)
     tail = (activity.merged.times, activity.merged.units, lags.first, lags.width)
     near = (moments, *activity.before(moments, lags.reach), *tail)
-    own = _own_past(activity, target, moments)
+    own = own_course(activity, target, moments)
     if tested.sum() >= CROWD:
         crowd = np.zeros((len(moments), 1), np.float32)
         _kernels.features(*near, lags.tested, tested[:, None] - 1, crowd)
@@ -85,8 +87,24 @@ def score_sources(activity: Activity, target: int, seed: int) -> Scored:
     sources = np.r_[drawn, np.setdiff1d(ranked[tested[ranked]][:MOST_PARENTS], drawn)]
     far = (moments, *activity.before(moments, lags.edges[-1]), *tail)
     every, chosen = np.c_[lags.tested, lags.smooth], np.isin(np.arange(units), sources)
-    scores = Scores(*_kernels.scores(*far, every, spiked, odds, effects, chosen), joint, distinct)
-    return Scored(tested, sources, len(drawn), scores.take(sources))
+    scores = _kernels.scores(*far, every, spiked, odds, effects, chosen)
+    pairs = Scores(*scores, joint, distinct, _broad_peak(activity, target))
+    return Scored(tested, sources, len(drawn), pairs.take(sources))
+
+
+def _broad_peak(activity: Activity, target: int) -> np.ndarray:
+    """For each source, the log of the correlogram's lower shoulder over its flanks, if above 0.
+
+    An edge raises only one side, and briefly. The estimate is lowered by its standard error.
+    """
+    train, width = activity.trains[target], activity.lags.horizon / 8
+    counts = activity.merged.around(
+        train[inside(train, activity.spans[target])], -80 * width, width, 160
+    )
+    sides = np.array([counts[:, 80:], counts[:, 79::-1]])
+    shoulder = sides[..., SHOULDER].sum(2).min(0)
+    expected = sides[..., FLANK].mean((0, 2)) * len(SHOULDER) + 1
+    return np.log1p((shoulder - expected - np.sqrt(expected)).clip(0) / expected)
 
 
 def _admit(alone: np.ndarray, joint: np.ndarray) -> np.ndarray:
@@ -136,20 +154,3 @@ def _spread(
     passed = (np.arange(count) + rng.random(count)) * ends[-1] / count
     span = ends[:-1].searchsorted(passed, "right")
     return spans[span, 1] - (ends[span] - passed), span, ends[-1]
-
-
-def _own_past(activity: Activity, target: int, moments: np.ndarray) -> np.ndarray:
-    """Columns for a constant, stimulation, the time since the last spike and the recent rate."""
-    from ntm_netrate import _kernels
-
-    train, lags = activity.trains[target], activity.lags
-    last = train.searchsorted(moments - lags.first) - 1
-    since = np.where(last >= 0, moments - train[last], 1e3 * lags.horizon)
-    age = np.log(since)
-    knots = np.linspace(age.min(), np.quantile(age, 0.9) + 1e-3, KNOTS)
-    columns = [np.ones(len(moments)), inside(moments, activity.driven[target])]
-    columns += [np.interp(age, knots, one) for one in np.eye(KNOTS)[:-1]]
-    for memory in lags.horizon * np.array([10, 100]):
-        trace = np.log1p(_kernels.traces(train, memory)[last] * np.exp(-since / memory))
-        columns.append(trace - trace.mean())
-    return np.array(columns, np.float32).T.copy()

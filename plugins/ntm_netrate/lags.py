@@ -12,7 +12,7 @@ BINS = 100  # within the horizon, where the clock allows
 SLACK = 1e-6  # seconds; keeps sampled times off the edges of bins, even on a Unix clock
 # The peaks of the mixed kernel's parts and of the tested shapes, as shares of the horizon.
 MIXED_PEAKS = np.array([0.05, 0.09, 0.15, 0.25, 0.45])
-TESTED_PEAKS = np.array([0.09, 0.05, 0.22, 0.14, 0.26])  # three broad, then two sharp and late
+TESTED_PEAKS = np.array([0.09, 0.05, 0.17, 0.14, 0.26])  # three broad, then two sharp and late
 TESTED_ORDERS = np.array([1, 3, 2, 10, 14])
 # Each one's share of the level of a test. They overlap, so the shares add up to more than 1.
 TESTED_SHARES = np.array([0.4, 0.05, 0.7, 0.15, 0.1])

@@ -77,8 +77,10 @@ class NetRate(ntm.Connectivity):
         if added > lags.horizon:
             notes.append("The pauses between a driver's single cascades were analysed too.")
         blocks = [trains for _, trains in recording.trains]
+        trials = windows.table is not None and self.driver is None
+        onsets = windows.start if trials else np.empty(0)
         activity = dask.delayed(Activity.of)(
-            blocks, ntm.shared(spans), ntm.shared(driven), ntm.shared(lags)
+            blocks, *map(ntm.shared, (spans, driven, lags, onsets))
         )
         seed = int(rng.integers(2**63))
         scores = [dask.delayed(score_sources)(activity, target, seed) for target in range(units)]

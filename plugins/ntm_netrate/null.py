@@ -2,20 +2,23 @@
 
 Shared input makes a target's hazard a smooth function of the delay from any source's spike, and
 does not stop at the horizon. How large such curves are, and of what shape, is learned from all
-pairs, so that a recording without shared input loses no power to the precaution.
+pairs, so that a recording without shared input loses no power to the precaution. Input that only
+some pairs share shows in their own long delays, and on both sides of their correlograms.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
-from scipy.special import log_ndtr, ndtr, xlogy
+from scipy.special import log_ndtr, ndtr, softmax, xlogy
 
 from ntm_netrate.hazard import Scored, Scores
 from ntm_netrate.lags import TESTED_SHARES, Lags
 
 SCALES = np.array([2.0, 16.0, 128.0, 1024.0])  # of one pair's variance over the usual one
-RELUCTANCE = 3.0  # log odds against each next scale
+RIPPLES = np.array([0.15, 0.5])  # SD of a curve that few pairs have, as of one assembly's rhythm
+RARITY = np.array([0, 3, 6, 9, 4.5, 6])  # minus the log odds of each scale, then of each ripple
+PEAKED = 0.6  # SD of a pair's further curve, over the broad peak of its correlogram
+PRIOR_PAIRS = 20  # that these odds are worth, against those in the recording
 FLOOR = 0.03  # SD of the slow curve that any pair may have, as a share of the hazard
 ASSUMED = 0.2  # the same, where there are too few pairs to learn from
 CLEAR = 3.0  # z from which a pair is left out of the null
@@ -30,10 +33,13 @@ LEAST_DISTINCT = 0.85  # where parents overlap more than this, their joint z tak
 
 
 class Null(NamedTuple):
-    """``curves`` (smooth shape, part) is a root of their covariance; the rest corrects z."""
+    """The kinds of curve that a pair may have, and what corrects z."""
 
-    curves: np.ndarray
+    kinds: np.ndarray  # covariances (kind, smooth shape, smooth shape)
+    shares: np.ndarray  # of the pairs that have each kind
     late: int  # how many of the shapes are late
+    broad: np.ndarray  # the covariance that is added for each unit of a squared peak
+    peak: float = 0.0  # the peak that the kinds already allow for
     centre: np.ndarray | float = 0.0
     spread: np.ndarray | float = 1.0
 
@@ -42,7 +48,7 @@ def log_p(scored: Scored, null: Null) -> np.ndarray:
     """For each source of one target; NaN where untested."""
     found = np.where(scored.tested, 0.0, np.nan)
     if scored.scores is not None:
-        z = (_guarded(scored.scores, null.curves, null.late) - null.centre) / null.spread
+        z = (_guarded(scored.scores, null) - null.centre) / null.spread
         # Weighted Bonferroni in the tail, and a curve that still ranks the pairs elsewhere.
         each = log_ndtr(-z) - np.log(TESTED_SHARES + (1 - TESTED_SHARES) * ndtr(-z))
         found[scored.sources] = each.min(1)
@@ -58,13 +64,13 @@ def learn_null(samples: list[Scores | None], lags: Lags) -> Null:
     """Alternate between describing the pairs without a clear edge and finding them."""
     slowly, quickly = (lags.covariance(2) + lags.covariance(0.75)) / 2, lags.covariance(0.25)
     if sum(len(one.score) for one in samples if one) < LEAST_PAIRS:
-        return Null(ASSUMED * _root(lags.smooth.T @ (slowly + quickly) @ lags.smooth), lags.late)
+        return _around(ASSUMED**2 * lags.smooth.T @ (slowly + quickly) @ lags.smooth, lags)
     slow = FLOOR**2 * lags.smooth.T @ (slowly + FAST * quickly) @ lags.smooth
-    tested, curves = lags.tested.shape[1], _root(slow)
+    tested, null = lags.tested.shape[1], _around(slow, lags)
     pairs = Scores(*map(np.concatenate, zip(*filter(None, samples), strict=True)))
     information = pairs.information[:, tested:, tested:] + 1e-3 * np.eye(len(slow))
     white = np.einsum("pij,pj->pi", _power(information, -0.5), pairs.score[:, tested:])
-    white, seen, z = white.clip(-8, 8), _in_view(pairs), _guarded(pairs, curves, lags.late)
+    white, seen, z = white.clip(-8, 8), _in_view(pairs), _guarded(pairs, null)
     for _ in range(ROUNDS if seen.sum() >= LEAST_PAIRS else 0):
         quiet = np.flatnonzero(seen)[_quiet(z[seen])]
         variance, shapes = np.linalg.eigh(white[quiet].T @ white[quiet] / len(quiet))
@@ -73,12 +79,31 @@ def learn_null(samples: list[Scores | None], lags: Lags) -> Null:
         excess = np.sqrt(np.where(variance > bound, variance - 1, 0))
         shared = _power(information[quiet].mean(0), -0.5) @ (shapes * excess)
         learned = shared @ shared.T
-        curves = _root(slow * (1 + STRAY * learned.trace() / slow.trace()) + learned)
-        z = _guarded(pairs, curves, lags.late)
+        null = _around(slow * (1 + STRAY * learned.trace() / slow.trace()) + learned, lags)
+        null = _reweighed(null, _fits(pairs, null)[seen])
+        null = null._replace(peak=float(np.median(pairs.peak[quiet])))
+        z = _guarded(pairs, null)
     z = z[_quiet(z)]
     low, middle = np.quantile(z, [0.1587, 0.5], axis=0)
     doubt = 1.3 / np.sqrt(len(z))  # the standard error of either estimate
-    return Null(curves, lags.late, (middle - doubt).clip(0), (middle - low - doubt).clip(1))
+    return null._replace(centre=(middle - doubt).clip(0), spread=(middle - low - doubt).clip(1))
+
+
+def _around(usual: np.ndarray, lags: Lags) -> Null:
+    """Most pairs have curves of the ``usual`` covariance; a few have larger or quicker ones."""
+    quick = lags.smooth.T @ (lags.covariance(0.2) + lags.covariance(1)) @ lags.smooth
+    kinds = [scale * usual for scale in SCALES]
+    kinds += [kinds[0] + ripple**2 * quick for ripple in RIPPLES]
+    return Null(np.array(kinds), softmax(-RARITY), lags.late, PEAKED**2 * quick)
+
+
+def _reweighed(null: Null, fits: np.ndarray) -> Null:
+    """With the shares of the kinds that the pairs bear out, by expectation maximisation."""
+    shares = null.shares
+    for _ in range(20):
+        counts = softmax(fits + np.log(shares), 1).sum(0) + PRIOR_PAIRS * null.shares
+        shares = counts / counts.sum()
+    return null._replace(shares=shares)
 
 
 def _quiet(z: np.ndarray) -> np.ndarray:
@@ -86,14 +111,16 @@ def _quiet(z: np.ndarray) -> np.ndarray:
     return best <= max(CLEAR, np.quantile(best, QUIET))
 
 
-def _guarded(pairs: Scores, curves: np.ndarray, late: int) -> np.ndarray:
+def _guarded(pairs: Scores, null: Null) -> np.ndarray:
     """The z of each tested shape, beyond what a smooth curve could explain."""
-    tested, parts = pairs.powers.shape[2], curves.shape[1]
-    basis = block_diag(np.eye(tested), curves)
-    score, information = pairs.score @ basis, basis.T @ pairs.information @ basis
-    scale = _scale(pairs, curves[-late:])[:, None, None]
+    tested, score, information = pairs.powers.shape[2], pairs.score, pairs.information
+    chances = softmax(_fits(pairs, null) + np.log(null.shares), 1)
+    curve = np.tensordot(chances, null.kinds, 1)
+    # Parents that share a pair's input absorb its late curve, and what is left looks like an edge.
+    curve += np.multiply.outer((pairs.peak**2 - null.peak**2).clip(0), null.broad)
     cross = information[:, tested:, :tested]
-    borrowed = np.linalg.solve(information[:, tested:, tested:] + np.eye(parts) / scale, cross)
+    grown = np.eye(curve.shape[1]) + curve @ information[:, tested:, tested:]
+    borrowed = np.linalg.solve(grown, curve @ cross)
     explained = np.einsum("pct,pc->pt", borrowed, score[:, tested:])
     plain = np.einsum("pii->pi", information)[:, :tested] + 1e-9
     first, third = pairs.powers.transpose(1, 0, 2) + 1e-9
@@ -107,21 +134,19 @@ def _guarded(pairs: Scores, curves: np.ndarray, late: int) -> np.ndarray:
     return np.minimum(z * pairs.distinct[:, None].clip(LEAST_DISTINCT), pairs.joint[:, None])
 
 
-def _scale(pairs: Scores, curves: np.ndarray) -> np.ndarray:
-    """A pair's own curve may be far larger than most. Judge that by the late part of ``curves``.
+def _fits(pairs: Scores, null: Null) -> np.ndarray:
+    """The log likelihood (pair, kind) of the late part of each pair's curve.
 
     Earlier delays are left free, so that an edge of any shape cannot pass for a curve.
     """
-    free = pairs.score.shape[1] - len(curves)
-    cross = pairs.information[:, :free, free:] @ curves
+    free = pairs.score.shape[1] - null.late
+    cross, kinds = pairs.information[:, :free, free:], null.kinds[:, -null.late :, -null.late :]
     taken = np.linalg.solve(pairs.information[:, :free, :free] + 1e-2 * np.eye(free), cross)
-    score = pairs.score[:, free:] @ curves - np.einsum("pfc,pf->pc", taken, pairs.score[:, :free])
-    information = curves.T @ pairs.information[:, free:, free:] @ curves - cross.mT @ taken
-    values, vectors = np.linalg.eigh(information)
-    squares, scales = np.einsum("pij,pi->pj", vectors, score) ** 2, SCALES[:, None, None]
-    grown = scales * values.clip(0)
-    fit = (scales * squares / (1 + grown) - np.log1p(grown)).sum(2) / 2
-    return SCALES[(fit.T - RELUCTANCE * np.arange(len(SCALES))).argmax(1)]
+    score = (pairs.score[:, None, free:] - pairs.score[:, None, :free] @ taken)[:, None]
+    information = pairs.information[:, free:, free:] - cross.mT @ taken
+    grown = np.eye(null.late) + kinds @ information[:, None]
+    gain = (score @ np.linalg.solve(grown, kinds @ score.mT))[..., 0, 0]
+    return (gain - np.linalg.slogdet(grown)[1]) / 2
 
 
 def _in_view(pairs: Scores) -> np.ndarray:
@@ -134,10 +159,3 @@ def _in_view(pairs: Scores) -> np.ndarray:
 def _power(matrices: np.ndarray, exponent: float) -> np.ndarray:
     values, vectors = np.linalg.eigh(matrices)
     return vectors * values.clip(1e-12)[..., None, :] ** exponent @ vectors.swapaxes(-1, -2)
-
-
-def _root(covariance: np.ndarray) -> np.ndarray:
-    """Without the parts that are too small to matter, which spares most of the work."""
-    values, vectors = np.linalg.eigh(covariance)
-    kept = values > 1e-4 * values[-1]
-    return vectors[:, kept] * np.sqrt(values[kept])

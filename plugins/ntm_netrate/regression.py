@@ -36,12 +36,11 @@ def wald(found: np.ndarray, hessian: np.ndarray, columns: np.ndarray) -> np.ndar
 
     -1 is no column. A row without any has an infinite z, and keeps all of it.
     """
-    z, distinct = np.full(len(columns), np.inf), np.ones(len(columns))
-    covariance = np.linalg.inv(hessian)
-    for row in np.flatnonzero(columns.max(1) >= 0):
-        own = columns[row, columns[row] >= 0]
-        effect, block = found[own], np.ix_(own, own)
-        free = effect @ np.linalg.solve(covariance[block], effect)
-        z[row] = np.sqrt(max(free - len(own) + 1, 0)) * np.sign(effect.max())
-        distinct[row] = np.sqrt(free / max(effect @ hessian[block] @ effect, 1e-12))
-    return np.array([z, distinct])
+    used = columns >= 0
+    effect, both = np.where(used, found[columns], 0), used[:, :, None] & used[:, None]
+    block = columns[:, :, None], columns[:, None]
+    covariance = np.where(both, np.linalg.inv(hessian)[block], np.eye(used.shape[1]))
+    free = np.vecdot(effect, np.linalg.solve(covariance, effect[..., None])[..., 0])
+    held = np.einsum("si,sij,sj->s", effect, hessian[block], effect)
+    z = np.sqrt((free - used.sum(1) + 1).clip(0)) * np.where((effect > 0).any(1), 1, -1)
+    return np.where(used.any(1), [z, np.sqrt(free / held.clip(1e-12))], [[np.inf], [1]])

@@ -35,10 +35,9 @@ class Estimator:
     def column(self, target: int, log_p: np.ndarray) -> Column:
         problem, rates = self._fit(target, log_p)
         lags, weight = self.activity.lags, rates.parts.sum(1)
-        caused = np.zeros((len(weight), len(lags.centres)))
-        np.add.at(
-            caused, (problem.source, lags.bin(problem.delay)), rates.blame(problem, self.kernel)
-        )
+        bins, blame = len(lags.centres), rates.blame(problem, self.kernel)
+        cell = problem.source * bins + lags.bin(problem.delay)
+        caused = np.bincount(cell, blame, len(weight) * bins).reshape(-1, bins)
         median = lags.centres[(caused.cumsum(1) >= caused.sum(1, keepdims=True) / 2).argmax(1)]
         delay = np.where(weight > 0, median, np.nan)
         return Column(weight, delay, log_p * (weight > 0), rates.background[0], rates.gap)

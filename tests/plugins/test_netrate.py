@@ -89,6 +89,14 @@ def test_shared_input_is_assumed_where_pairs_are_too_few_to_learn_it(seed):
     assert not netrate(units.recording)["edge"].any()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_input_that_only_a_few_units_share_makes_no_edge(seed):
+    assembly = unconnected_units(units=5, duration=300, slow=1.2, slow_seconds=0.04, seed=seed)
+    rng = np.random.default_rng(seed)
+    others = [rng.uniform(0, 300, 600) for _ in range(11)]
+    assert not netrate(ntm.from_spikes([*assembly.trains, *others]))["edge"].any()
+
+
 def test_synapses_stand_out_from_shared_input():
     network = synaptic_network(units=14, duration=300, strength=0.08, inhibitory=0)
     assert f1(netrate(network.recording), network) > 0.85
