@@ -1,4 +1,6 @@
+import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,19 +10,23 @@ import pandas as pd
 from rich.filesize import decimal
 
 from ntm_nwb import report, sources, store
+from ntm_nwb.cli.export import MAPS, contents
 from ntm_nwb.cli.flags import flags, given, with_flags
 from ntm_nwb.cli.terminal import say, show_table
-from ntm_nwb.errors import command_line, listing
+from ntm_nwb.errors import NtmError, command_line, listing
+from ntm_nwb.pipeline.inputs import find_inputs, is_recording
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.signals import Signals
+from ntm_nwb.report.wording import counted
 from ntm_nwb.sources import dandi
 from ntm_nwb.sources.http import public
 from ntm_nwb.sources.nifti_files import times
 from ntm_nwb.sources.nwb_places import is_address
 from ntm_nwb.sources.opening import Opening
-from ntm_nwb.store.edges import has_edges
+from ntm_nwb.store import layout
 from ntm_nwb.workflows.overview import is_remote, levels, suggestions
 
+ROLES = ("region", "probe", "quality", "depth")
 RESULT_NAMES = {"reduce": "latents"}  # the other verbs name their results after themselves
 
 
@@ -33,24 +39,28 @@ def command(source: tuple[str, ...], **values: Any) -> None:
     \b
     ntm inspect session.nwb
     ntm inspect sub-01_*_bold.nii.gz
+    ntm inspect sessions/
     ntm inspect DANDI:000409
     """
-    if len(source) == 1 and (_results(source[0]) or _dandiset(source[0])):
+    if len(source) == 1 and (_results(source[0]) or _dandiset(source[0]) or _folder(source[0])):
         return
     options = given(values)
     recording = sources.open(list(source) if len(source) > 1 else source[0], **options)
     if "runs" in recording.source:
         _runs(recording)
     else:
-        say(f"{recording.name}: {recording.unit_table.rows:,} units", "bold")
+        say(f"{recording.name}: {_size(recording)}", "bold")
     if recording.unit_table.rows:
         _units(recording)
     for note in recording.notes:
         say(f"  Note: {note}", "dim")
     _tables(recording)
-    if not recording.tables:
-        say("\nNo table of trials. For an analysis by trials, add --windows FILE.csv.")
+    if len(source) == 1 and (stored := _stored(source[0])):
+        say(f"\nResults in this file: {listing(stored)}", "bold")
+        say("  " + command_line("ntm", "report", _shown(source[0])))
     found = suggestions(recording)
+    if found and not recording.tables:
+        say("\nNo table of trials. For an analysis by trials, add --windows FILE.csv.")
     say("\nCommands to try" if found else "\nThere is too little here to analyse.", "bold")
     shown = [_shown(one) for one in source]
     before: Counter[str] = Counter()
@@ -59,7 +69,7 @@ def command(source: tuple[str, ...], **values: Any) -> None:
         # Each gets a name of its own, so that all can go into one file.
         name = f"{RESULT_NAMES.get(verb, verb)}{before[verb]}"
         named = suggestion | ({"name": name} if before[verb] > 1 else {})
-        say("  " + command_line("ntm", verb, *shown, *_arguments(options | named)))
+        say("  " + _command(verb, shown, *_arguments(options | named)))
     if found and any(
         is_address(one) and public(one) == own != one
         for one, own in zip(source, shown, strict=True)
@@ -75,14 +85,49 @@ def _shown(source: str) -> str:
     return str(location) if location and not location.asset else public(source)
 
 
+def _command(verb: str, paths: list[str], *options: str) -> str:
+    """Runs become a pattern, if the shell would make the same list of it."""
+    typed, pattern = command_line(*paths), Path(re.sub(r"(?<=_run-)\d+", "*", paths[0]))
+    if len(paths) > 2 and command_line(paths[0]) == paths[0]:  # in quotes, * is no pattern
+        matched = sorted(pattern.parent.glob(pattern.name))
+        typed = str(pattern) if matched == list(map(Path, paths)) else typed
+    return f"ntm {verb} {typed} {command_line(*options)}".rstrip()
+
+
+def _size(recording: Recording) -> str:
+    if recording.unit_table.rows or not recording.signals:
+        return counted(recording.unit_table.rows, "unit")
+    return f"{len(recording.signals):,} series of signals, and no spikes"
+
+
+def _folder(source: str) -> bool:
+    """List the recordings in a folder, if it is not itself one."""
+    folder = Path(source).expanduser()
+    if is_address(source) or not folder.is_dir() or is_recording(folder):
+        return False
+    try:
+        inputs = find_inputs([folder])
+    except NtmError:  # saved LFP, or else opening it will say what is wrong
+        return False
+    say(f"{source}: {counted(len(inputs), 'recording')}", "bold")
+    for one in inputs:
+        paths = [one.source] if isinstance(one.source, str) else one.source
+        typed = (str(folder / Path(path).relative_to(folder.absolute())) for path in paths)
+        say("  " + _command("inspect", list(map(_shown, typed))))
+    if len(inputs) > 1:
+        say("\nTo analyse them all", "bold")
+        say("  " + command_line("ntm", "run", "PIPELINE.toml", _shown(source), "-o", "results"))
+    return True
+
+
 def _results(source: str) -> bool:
     """Sum up a result file, if this is one."""
     if is_address(source) or not store.holds_only_results(source):
         return False
     exports = []
     for name, result in store.load(source).items():
-        if has_edges(result) or ("center" in result and "grid" in result.attrs):
-            file = f"{name}.csv" if has_edges(result) else f"{name}.nii.gz"
+        if kinds := contents(result):
+            file = f"{name}.nii.gz" if MAPS in kinds and "grid" in result.attrs else f"{name}.csv"
             exports.append(command_line("ntm", "export", source, "--result", name, "-o", file))
         say(f'Result "{name}"', "bold")
         say("\n".join(report.findings(result) or [listing(result.data_vars)]) + "\n")
@@ -90,6 +135,14 @@ def _results(source: str) -> bool:
     for export in exports:
         say(f"For other tools: {export}")
     return True
+
+
+def _stored(source: str) -> list[str]:
+    """The names of the results that ``--into`` has written."""
+    if not is_address(source):
+        with suppress(NtmError), layout.opened(Path(source).expanduser(), "") as file:
+            return list(layout.results(file))
+    return []
 
 
 def _dandiset(source: str) -> bool:
@@ -120,16 +173,15 @@ def _runs(recording: Recording) -> None:
 
 def _units(recording: Recording) -> None:
     table, used = recording.unit_table, recording.source.get("columns", {})
-    for role in ("region", "probe", "quality", "depth"):
-        if role not in used:
-            say(f"  {role}: unknown (--column {role}=COLUMN says where it is)")
-            continue
+    for role in (role for role in ROLES if role in used):
         counts = levels(table, role)
         if counts.index.dtype.kind == "f" and len(counts) > 8:
             shown = f"{counts.index.min():g} to {counts.index.max():g}"
         else:
             shown = listing(f"{value} ({count:,})" for value, count in counts.items())
         say(f"  {role}, from {used[role]}: {shown}")
+    if unknown := [role for role in ROLES if role not in used]:
+        say(f"  unknown: {listing(unknown)} (if a column holds one: --column {unknown[0]}=COLUMN)")
     say(f"  columns for --where: {listing(table.readers, 60)}")
     if is_remote(recording):
         say("  spikes: not counted, which would fetch them all")

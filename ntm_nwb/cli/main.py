@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from ntm_nwb.errors import NtmError
+from ntm_nwb.errors import NtmError, listing, suggestion
 
 COMMANDS = {
     "demo": "Simulate an experiment, analyse it, and compare found with planted.",
@@ -18,13 +18,15 @@ COMMANDS = {
     "connectivity": "Find putative connections between units.",
     "reduce": "Find the few variables that explain a population, and decode labels.",
     "run": "Run several analyses over files, folders or a whole dandiset.",
-    "export": "Write the edges or the source maps of a result file for other tools.",
+    "export": "Write the edges, latents or source maps of a result file for other tools.",
     "transform": "Apply stored topics or a stored model to other windows or another source.",
     "report": "Write the HTML report of a result file.",
     "plugins": "List the installed plugins, or write, check or score one.",
 }
 
-PLAIN = str.maketrans("−–—×’μ", "---x'u") | str.maketrans({"≥": ">=", "≤": "<=", "→": "->"})
+PLAIN = str.maketrans("−–—×’μ", "---x'u") | str.maketrans(
+    {"↔": "<->", "≥": ">=", "≤": "<=", "→": "->"}
+)
 
 
 class Commands(click.Group):
@@ -41,6 +43,12 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"ntm_nwb.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            near = suggestion(args[0], COMMANDS, "ntm")
+            ctx.fail(printable(f'no command "{args[0]}".\nThere are: {listing(COMMANDS)}.{near}'))
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -72,7 +80,7 @@ def printable(text: str) -> str:
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="ntm_nwb")
 def main() -> None:
-    """Which neurons work together, and what do they code for?
+    """Which neurons work together, what do they code for, and how are they wired?
 
     Start with `ntm demo`, or with `ntm inspect` on your own NWB file.
     """

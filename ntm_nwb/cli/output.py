@@ -20,6 +20,7 @@ from ntm_nwb.store.source import APART
 from ntm_nwb.workflows.request import open_source
 
 MOST_ROWS = 20
+NOT_NWB = re.compile(r"\.([ct]sv|xlsx?|graphml|nii|gz|json|txt|np[yz]|mat|png|pdf|svg)", re.I)
 
 
 def output_options(default_name: str) -> list[click.Option]:
@@ -65,6 +66,11 @@ class Destination:
         )
         if self.path.suffix.lower() in (".html", ".htm"):
             raise NtmError(f"-o names the result file, not the report.\nUse {self.path.stem}.nwb.")
+        if NOT_NWB.fullmatch(self.path.suffix) and not self.path.exists():
+            raise NtmError(
+                f"-o names the result file, which is NWB and not {self.path.suffix}.\n"
+                "End it in .nwb; ntm export then writes tables, graphs and maps from it."
+            )
         check_page(self.page, self.overwrite)
 
     def deliver(self, analyse: Callable[[], xr.Dataset]) -> xr.Dataset:

@@ -33,7 +33,7 @@ class Input:
 def find_inputs(given: Iterable[str | os.PathLike[str]]) -> list[Input]:
     found: dict[str, Input] = {}
     for source in map(os.fspath, given):
-        inputs = list(_remote(source) if is_address(source) else _local(Path(source).expanduser()))
+        inputs = list(_remote(source)) if is_address(source) else _readable(source)
         if not inputs:
             raise NtmError(
                 f"{http.public(source) if is_address(source) else source} holds no recording.\n"
@@ -50,6 +50,11 @@ def signature(paths: Iterable[Path]) -> str:
     return _digest(f"{name} {state.st_size} {state.st_mtime_ns}" for name, state in states)
 
 
+def is_recording(folder: Path) -> bool:
+    saved = any((folder / name).is_file() for name in SAVED)
+    return bool(saved or phy_folder(folder) or is_store(folder))
+
+
 def _remote(source: str) -> Iterator[Input]:
     if not (location := dandi.locate(source)):
         yield Input(source, http.public(source), "")
@@ -63,6 +68,15 @@ def _remote(source: str) -> Iterator[Input]:
             identity = address.replace(f"@{location.version}/", "/", 1)
             state = _digest([asset.provenance["asset_id"], str(asset.size)])
             yield Input(source if location.asset else address, identity, state)
+
+
+def _readable(source: str) -> list[Input]:
+    try:
+        return list(_local(Path(source).expanduser()))
+    except PermissionError as error:
+        raise NtmError(
+            f"cannot read {error.filename}: {error.strerror}.\nName the folders that can be read."
+        ) from None
 
 
 def _local(path: Path) -> Iterator[Input]:
@@ -83,7 +97,7 @@ def _recordings(path: Path, named: bool) -> Iterator[Path]:
     if not path.is_dir():
         if named or ((NWB.search(path.name) or RUN.search(path.name)) and not _is_result(path)):
             yield path
-    elif phy_folder(path) or is_store(path) or any((path / name).is_file() for name in SAVED):
+    elif is_recording(path):
         yield path
     elif named or not path.is_symlink():  # a link may lead in a circle
         for member in sorted(path.iterdir()):

@@ -21,7 +21,9 @@ MOST_EVENTS = 100_000
 Command = tuple[str, dict[str, Any]]  # a verb, and its options
 SAMPLED_UNITS = 8
 FINE_ENOUGH = 0.002  # seconds between possible spike times, for a synapse to show
+ENOUGH_SPIKES = 50  # in each of two units, for a correlogram
 MOST_FOLDS = 12
+MOST_LABELS = 3
 # For each kind of signal: its words, and the option that chooses a series.
 SIGNAL_WORDS = {"channel": ("lfp", "lfp"), "roi": ("calcium", "rois")}
 POSITIONS = [("x", "y"), ("x_position", "y_position"), ("x_pos", "y_pos")]
@@ -65,13 +67,37 @@ def suggestions(recording: Recording, most: int = 6) -> list[Command]:
         some = chosen.rows[:: max(SAMPLED_UNITS, len(chosen.rows) // SAMPLED_UNITS)]
         chosen = replace(chosen, spikes=chosen.spikes.only(some))
     topics, found = _topics(recording, chosen, where, most), []
-    if len(chosen.rows) >= 2 and chosen.resolution <= FINE_ENOUGH:
+    if _could_show_synapses(chosen):
         found.append(("connectivity", {"where": where} if where else {}))
-    # The best windows for topics serve a reduction too, and are of units if there are any.
-    for options in topics[:1]:
-        found.append(("reduce", {name: one for name, one in options.items() if name != "words"}))
+    elif not recording.unit_table.rows:
+        calcium = [options for options in topics if options["words"] == ["calcium"]]
+        found += [("connectivity", _only(options, "rois")) for options in calcium[:1]]
+    if topics:
+        found.append(("reduce", _reduction(topics)))
     found += [("reduce", options) for options in _of_images(recording)[:most]]
     return [*(("topics", options) for options in topics), *found]
+
+
+def _could_show_synapses(recording: Recording) -> bool:
+    if len(recording.rows) < 2 or recording.resolution > FINE_ENOUGH:
+        return False
+    if is_remote(recording):  # counting would fetch every spike
+        return True
+    return np.sort(np.take(recording.survey.spikes, recording.rows))[-2] >= ENOUGH_SPIKES
+
+
+def _reduction(topics: list[dict[str, Any]]) -> dict[str, Any]:
+    """The best windows for topics, which are of units if there are any, with all their labels."""
+    cuts = [
+        _only(options, "windows", "bin", "length", "where", "lfp", "rois") for options in topics
+    ]
+    alike = (options for options, cut in zip(topics, cuts, strict=True) if cut == cuts[0])
+    labels = list(dict.fromkeys(name for options in alike for name in options.get("label", ())))
+    return cuts[0] | ({"label": labels[:MOST_LABELS]} if labels else {})
+
+
+def _only(options: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name in names}
 
 
 def _of_images(recording: Recording) -> list[dict[str, Any]]:

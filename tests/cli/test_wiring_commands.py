@@ -87,3 +87,27 @@ def test_the_command_finds_scores_and_reports_an_edge(tmp_path, monkeypatch):
     assert "True edges found: 1 of 1; false ones: 0." in outcome.output
     assert ntm.load("s.ntm.nwb")["connectivity"].edge[3, 1] == 1
     assert "Found against true" in (tmp_path / "s.ntm.html").read_text(encoding="utf-8")
+
+
+def test_latents_are_exported_in_full_and_edges_come_first(stored, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    counts = np.random.default_rng(0).poisson(3, (20_000, 6))
+    result = ntm.reduce(counts, components=4)
+    ntm.save(result, "r.nwb")
+    assert run("export r.nwb -o all.csv").stdout == "20,000 windows: all.csv\n"
+    latents = pd.read_csv("all.csv").filter(like="latent_")
+    np.testing.assert_allclose(latents, result["latent"], rtol=1e-6)
+    assert "has no edges" in run("export r.nwb -o no.graphml").stderr
+    ntm.save(stored[1]["some"], "r.nwb")
+    assert "2 putative edges" in run("export r.nwb -o edges.csv").stdout
+    assert "windows" in run("export r.nwb -o again.csv --result latents").stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("connectivity {} -o edges.csv", "ntm export"), ("conectivity {}", "mean ntm connectivity?")],
+)
+def test_a_slip_is_explained_before_any_work(line, message, stored, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert message in run(line.format(stored[0].with_name("s.nwb").as_posix())).stderr
+    assert not list(tmp_path.iterdir())

@@ -19,7 +19,7 @@ _BY_UNIT = ("loading", "weight_left", "weight_right")
 
 
 def downloads(latents: Latents) -> list[Download]:
-    tables = [_windows(latents)]
+    tables = [_thinned("latents", "Each window's labels and latents.", by_window(latents))]
     if latents.scores:
         frame = pd.DataFrame(latents.scores).rename(columns={"scored": "count"})
         frame = frame[["label", "decodable", *SCORE_PARTS]]
@@ -58,7 +58,7 @@ def _centres(latents: Latents) -> dict[str, np.ndarray]:
     return {f"{name}_{axis}": one[:, place] for name, one in found.items() for place, axis in axes}
 
 
-def _windows(latents: Latents) -> Download:
+def by_window(latents: Latents) -> dict[str, np.ndarray]:
     columns = {name: latents[name] for name in _BY_WINDOW if latents.has(name)}
     result = latents.result
     for label in label_variables(result):
@@ -67,8 +67,8 @@ def _windows(latents: Latents) -> Download:
                 columns[name] = result[name].values
     columns |= _columns(latents, ("word_rank", "word_seen"))
     names = latents.variables.names("component")
-    columns |= {f"latent_{n}": one for n, one in zip(names, latents["latent"].T, strict=True)}
-    return _thinned("latents", "Each window's labels and latents.", columns)
+    rows = zip(names, latents["latent"].T, strict=True)
+    return columns | {f"latent_{name}": one for name, one in rows}
 
 
 def _thinned(name: str, about: str, columns: Mapping[str, np.ndarray]) -> Download:
