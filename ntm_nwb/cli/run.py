@@ -50,4 +50,4 @@ def command(pipeline: str, source: tuple[str, ...], output: Path, **values: Any)
 
 def _tell(rows: pd.DataFrame) -> None:
     states = ", ".join(f"{row.analysis} {row.status}" for row in rows.itertuples())
-    say(f"{rows['source'].iloc[0]}: {states}")
+    say(f"[{rows.attrs['ended']}/{rows.attrs['recordings']}] {rows['source'].iloc[0]}: {states}")

@@ -29,10 +29,13 @@ def summarise(result: xr.Dataset) -> dict[str, Any]:
     if "latent" in result:
         summary["components"] = result.sizes["component"]
         summary["variance explained"] = float(result["variance_explained"][-1])
+    if "decodable" in result:
+        summary["decodable labels"] = int(result["decodable"].sum())
     for label in result["label"].values if "decodable" in result else ():
         one = result.sel(label=label)
         measure, score = one["decoding_measure"].item(), one["decoding_score"].item()
         summary[f"{label}: {measure}"] = score
+        summary[f"{label}: chance"] = one["decoding_chance"].item()
         if one["decodable"]:
             chance = f"chance {one['decoding_chance'].item():.3g} {one['decoding_units'].item()}"
             q = one["decoding_q"].item()

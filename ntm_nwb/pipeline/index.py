@@ -42,5 +42,6 @@ def write_index(table: pd.DataFrame, folder: Path) -> None:
             compared.append(Compared(stem, row.source, link, row.analysis, summary, row.reason))
     listed = pd.DataFrame(found, columns=WHOSE + findings.COLUMNS)
     store.write_text(folder / FINDINGS, as_csv(listed))
-    store.write_text(folder / RECORDINGS, as_csv(table.join(pd.DataFrame(summaries, dtype=object))))
+    figures = pd.DataFrame(summaries).convert_dtypes()  # counts stay whole beside blanks
+    store.write_text(folder / RECORDINGS, as_csv(table.join(figures)))
     store.write_text(folder / PAGE, render_recordings(compared, [FINDINGS, RECORDINGS]))

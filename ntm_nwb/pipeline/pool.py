@@ -1,6 +1,7 @@
 """Run jobs side by side, as many as there are cores and memory for."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -45,16 +46,21 @@ def run_jobs(
 ) -> Iterator[tuple[Job, dict[str, str]]]:
     """Each job as it ends, with a message for each of its analyses that failed."""
     at_once, budget, stopped = max(min(at_once, len(jobs)), 1), Budget(memory), Event()
+    # loky renews a worker that has grown, as any does here, and takes that for a leak.
+    warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs")
     # A pool of one for each place, so that a process that dies takes only its own job along.
     idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
     pools = []
 
     def new_pool() -> ProcessPoolExecutor:
-        pools.append(ProcessPoolExecutor(1, initializer=die_with, initargs=(os.getpid(),)))
-        return pools[-1]
+        pools.append(pool := ProcessPoolExecutor(1, initializer=die_with, initargs=(os.getpid(),)))
+        return pool
+
+    for _ in range(at_once):  # a pool starts its process with its first job
+        idle.put(new_pool())
 
     def run(job: Job) -> tuple[Job, dict[str, str]]:
-        pool = new_pool() if idle.empty() else idle.get()
+        pool = idle.get()
         try:
             with budget.taking(pool.submit(job.memory).result()):
                 failures = pool.submit(job.work, max(cores // at_once, 1)).result()

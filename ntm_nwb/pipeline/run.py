@@ -49,7 +49,8 @@ def run(
 
     Returns a row for each source and analysis, whose ``status`` is "done", "skipped" (finished
     earlier), "failed" with its ``reason``, or in a ``dry_run`` "to do". A recording that fails
-    raises nothing. ``listener`` gets the rows of each recording as it ends.
+    raises nothing. ``listener`` gets the rows of each recording as it ends; their ``attrs`` say how
+    many have ``ended``, of the ``recordings`` with work to do.
     """
     settings, folder = RunOptions.parse(options), Path(output).expanduser().absolute()
     analyses = read_pipeline(Path(pipeline).expanduser())
@@ -68,14 +69,17 @@ def run(
     with lock:
         table, jobs = _plan(inputs, analyses, folder, scheduler)
         memory = settings.memory or int(0.8 * MEMORY_LIMIT)
-        for job, failures in run_jobs(jobs, settings.jobs or CPU_COUNT, CPU_COUNT, memory):
+        ended = run_jobs(jobs, settings.jobs or CPU_COUNT, CPU_COUNT, memory)
+        for count, (job, failures) in enumerate(ended, 1):
             own = table["file"] == job.path.name
             table.loc[own & (table["status"] == "to do"), ["status", "reason"]] = "done", ""
             for name, message in failures.items():
                 failed = own & ((table["analysis"] == name) | (not job.analyses))
                 table.loc[failed, ["status", "reason"]] = "failed", message
             if listener:
-                listener(table[own])
+                rows = table[own]
+                rows.attrs = {"ended": count, "recordings": len(jobs)}
+                listener(rows)
         write_index(table, folder)
     return table
 
