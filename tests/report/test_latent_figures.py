@@ -98,3 +98,13 @@ def test_scattered_positions_get_a_picture_of_their_dimension(axes, panels):
     marks = drawn[0].collections[-1].get_offsets()
     np.testing.assert_allclose(marks[:, 0], result["center"][:, 0])
     assert len(ntm.plot(result)["reconstruction"].axes) == (4 if axes == "x" else 8)
+
+
+def test_angles_around_zero_are_drawn_in_one_piece():
+    result = reductions.labelled()
+    tilt = np.sin(np.arange(result.sizes["window"])) / 4
+    for role in ("true", "decoded"):
+        attrs = {"kind": "circular", "period": 2 * np.pi}
+        result[f"{role}_position"] = "window", tilt % (2 * np.pi), attrs
+    points = figure(result, "decoding_position").axes[0].collections[0].get_offsets()
+    np.testing.assert_allclose(np.sort(points[:, 1]), np.sort(tilt[result["held_out"]]), atol=1e-6)

@@ -93,3 +93,9 @@ def test_a_result_that_was_cut_down_shows_no_evidence_of_other_pairs(result, cut
     page = ntm.write_report(cut(result), tmp_path / "page.html").read_text(encoding="utf-8")
     assert "<figure" in page
     assert 'data-name="evidence"' not in page
+
+
+def test_mutual_excitation_at_one_delay_is_flagged():
+    result = analysed([[0, 1, 1], [1, 0, 0], [1, 0, 0]])
+    result["delay"] = ("source", "target"), np.array([[0, 2, 1], [2, 0, 0], [3, 0, 0]]) / 1000
+    assert any(text.endswith("splits it: 0 ↔ 1.") for text in report.findings(result))

@@ -22,6 +22,7 @@ from ntm_nwb.report.wording import (
 )
 
 MOST_ROWS = 10
+MIRRORED = 0.00025  # seconds between two delays that count as one
 
 
 def findings(result: xr.Dataset) -> list[str]:
@@ -33,7 +34,7 @@ def terminal_table(result: xr.Dataset) -> pd.DataFrame:
 
 
 def describe(wiring: Wiring) -> list[str]:
-    parts = (_count, _delays, _regions, _signs, _untested, _truth, _caveat)
+    parts = (_count, _delays, _regions, _signs, _mirrored, _untested, _truth, _caveat)
     return [text for part in parts if (text := part(wiring))]
 
 
@@ -118,6 +119,22 @@ def _signs(wiring: Wiring) -> str:
     )
 
 
+def _mirrored(wiring: Wiring) -> str:
+    """The parts of a split cell have its autocorrelogram, with a peak on either side."""
+    back = wiring.target, wiring.source
+    alike = np.abs(wiring.of_edges(wiring.delay) - wiring.delay[back]) < MIRRORED
+    mutual = (wiring.sign > 0) & (wiring.edge[back] > 0) & (wiring.source < wiring.target)
+    pairs = [
+        f"{wiring.name(wiring.source[edge])} ↔ {wiring.name(wiring.target[edge])}"
+        for edge in np.flatnonzero(mutual & alike)
+    ]
+    return when(
+        pairs and wiring.axis != "roi" and not wiring.has("true_edge"),
+        "Take care with pairs that excite each other at one delay, as the parts of a bursting "
+        f"cell do when the sorter splits it: {joined(pairs, 4)}.",
+    )
+
+
 def _untested(wiring: Wiring) -> str:
     left = int((~wiring.used).sum())
     return when(
@@ -143,8 +160,13 @@ def _truth(wiring: Wiring) -> str:
 
 
 def _caveat(wiring: Wiring) -> str:
+    if not wiring.used.any():
+        most = np.nanmax(wiring.spikes, initial=0)
+        return when(
+            most, f"The busiest {wiring.noun} has {counted(int(most), wiring.spike)} in all."
+        )
     if not len(wiring.sign):
-        return when(wiring.used.any(), "Weak connections can go unseen, above all in short data.")
+        return "Weak connections can go unseen, above all in short data."
     if wiring.axis == "roi":
         return (
             "Calcium is too slow to show synapses. An edge says that one ROI's events tend to "

@@ -12,6 +12,7 @@ from ntm_nwb.report.wording import MISSING, counted, exact, number, shorten, wit
 
 ROLES = ("true", "decoded", "control_label")
 SCORE_PARTS = ("measure", "units", "score", "control", "chance", "q", "count")
+SYMBOLS = {"meter": "m", "centimeter": "cm", "radian": "rad", "second": "s"}
 SLIGHT = 0.05  # of the way from chance to a perfect score
 
 
@@ -70,7 +71,8 @@ def score_text(measure: str, value: float, units: str) -> str:
         return MISSING
     if measure == "accuracy":
         return f"{value:.1%}".replace(".0%", "%")
-    return f"{number(value)} {shorten(units, 14)}".strip()
+    symbol = SYMBOLS.get(units.lower().removesuffix("s"), shorten(units, 14))
+    return f"{number(value)} {symbol}".strip()
 
 
 def label_variables(result: xr.Dataset) -> dict[str, xr.DataArray]:
@@ -95,11 +97,17 @@ def read_label(variables: Variables, name: str, true: xr.DataArray) -> Label:
             codes, found = codes - 1, found[1:]
         values = np.where(codes < 0, np.nan, codes).reshape(values.shape)
         classes = [str(one) if kind is str else exact(one) for one in found]
-    period = true.attrs.get("period") if true.attrs.get("kind") == "circular" else 0
-    units = str(true.attrs.get("units", ""))
-    return Label._make(
-        (name, *values.astype(float), classes, units, float(period or 0), _per_trial(true.attrs))
-    )
+    period = float(true.attrs.get("period") or 0) if true.attrs.get("kind") == "circular" else 0
+    values, units = values.astype(float), str(true.attrs.get("units", ""))
+    if period > 0 and _near_zero(values[0], period):
+        values, period = (values + period / 2) % period - period / 2, 0
+    return Label._make((name, *values, classes, units, period, _per_trial(true.attrs)))
+
+
+def _near_zero(angles: np.ndarray, period: float) -> bool:
+    """Such angles, as a head's tilt, would be torn apart by a scale that starts at zero."""
+    turns = angles[np.isfinite(angles)] / period
+    return len(turns) > 0 and bool(np.mean(np.cos(2 * np.pi * turns) > 0) > 0.99)
 
 
 def _per_trial(attrs: Mapping[str, Any]) -> bool:

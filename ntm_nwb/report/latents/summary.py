@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ntm_nwb.report.latents.labels import Score
+from ntm_nwb.report.latents.labels import Score, label_variables
 from ntm_nwb.report.latents.view import Latents
 from ntm_nwb.report.wording import (
     MISSING,
@@ -66,7 +66,16 @@ def describe(latents: Latents) -> list[str]:
     tested, size = [*_labels(latents), *_words(latents)], _size(latents)
     if tested and not latents.applied:
         return [*tested, size, *_dynamics(latents)]
-    return [size, *tested, *_dynamics(latents)] + [UNTESTED] * (not latents.applied)
+    last = _unscored(latents) if latents.applied else [UNTESTED]
+    return [size, *tested, *_dynamics(latents), *last]
+
+
+def _unscored(latents: Latents) -> list[str]:
+    scored = {one.label for one in latents.scores}
+    names = [f"“{shorten(name)}”" for name in label_variables(latents.result) if name not in scored]
+    return [
+        f"Decoded, but not scored: {joined(names, 6)}. With --label, true values are compared."
+    ] * bool(names)
 
 
 def _size(latents: Latents) -> str:
@@ -107,7 +116,7 @@ def _labels(latents: Latents) -> Iterator[str]:
 def _score(one: Score) -> str:
     name = f"“{shorten(one.label)}”"
     if np.isnan(one.score):
-        return f"{name} could not be scored: no held-out window has a value."
+        return f"{name} could not be scored: too few windows have a value and touched no fit."
     others = {"chance": one.chance, "shuffled control": one.control}
     beside = [f"{what} {one.text(value)}" for what, value in others.items() if np.isfinite(value)]
     found = f"can be decoded from activity alone{when(one.slight, ', but barely')}"

@@ -144,10 +144,12 @@ class Latents:
 
     @cached_property
     def labels(self) -> list[Label]:
-        """Those that are drawn."""
+        """Those that are drawn, decodable ones first."""
         names = label_variables(self.result)
         self.shown |= {f"{role}_{name}" for name in names for role in ROLES}
-        return [read_label(self.variables, *one) for one in [*names.items()][:MOST_LABELS]]
+        found = {one.label for one in self.scores if one.decodable}
+        order = sorted(names, key=lambda name: name not in found)[:MOST_LABELS]
+        return [read_label(self.variables, name, names[name]) for name in order]
 
     @cached_property
     def scores(self) -> list[Score]:

@@ -71,7 +71,7 @@ def draw(wiring: Wiring) -> Sheet:
         axes.set_yticks(middles[every], names, size=7)
         room = max(0.06 * letters + 0.1, room)
     name_axes(axes, f"Target {wiring.noun}", f"Source {wiring.noun}", room + 0.03)
-    axes.xaxis.set_label_coords(0.5, -room / side)
+    axes.xaxis.set_label_coords(0.5, -(room + 0.08) / side)
     if _marks_truth(wiring):
         found, true = (one[np.ix_(order, order)] != 0 for one in (wiring.edge, wiring.true))
         size = 30 * side / len(order)
