@@ -33,7 +33,11 @@ def command(pipeline: str, source: tuple[str, ...], output: Path, **values: Any)
     ntm run pipeline.toml sessions/ -o results
     ntm run pipeline.toml DANDI:000409 -o results --dry-run
     """
-    table = run(pipeline, source, output, listener=_tell, **given(values))
+    try:
+        table = run(pipeline, source, output, listener=_tell, **given(values))
+    except KeyboardInterrupt:
+        say("\nWhat is finished is kept, and the same command does the rest.")
+        raise
     counts = table["status"].value_counts()
     if values["dry_run"]:
         show_table(table)

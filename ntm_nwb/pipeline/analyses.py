@@ -27,6 +27,7 @@ from ntm_nwb.workflows.words import DEFAULT_WORDS
 
 FILE_OPTIONS = ("windows", "series", "sync", "metadata", "lfp", "mask", "truth", "vectors")
 OWN = "{source}"  # begins the path of a file of which each recording has its own
+A_FILE = re.compile(r"\.([ct]sv|nwb|json|toml|ya?ml|nii|gz)$", re.IGNORECASE)
 MOST_CHARACTERS = 50_000
 MOST_DOTS = 200  # on a line: tomllib needs memory by the square of the parts of a dotted key
 
@@ -74,6 +75,8 @@ class Analysis:
 
 
 def read_pipeline(path: Path) -> list[Analysis]:
+    if path.is_dir() or path.suffix.lower() == ".nwb":
+        raise NtmError(f"{path} is no pipeline file.\nThat comes first, and the sources after it.")
     text = read_text(path)
     content = _parsed(text, path.name)
     for key in content.keys() - {"analysis"}:
@@ -93,7 +96,8 @@ def read_pipeline(path: Path) -> list[Analysis]:
             # Messages about options name flags; here they are keys.
             message = re.sub(r"--([a-z][\w-]*)", lambda flag: _plain(flag[1]), str(error))
             named = (key for key in table if re.search(rf"\b{re.escape(_plain(key))}\b", message))
-            key = min(named, key=lambda key: message.find(_plain(key)), default="")
+            quoted = next((key for key, value in table.items() if f'"{value}"' in message), "")
+            key = min(named, key=lambda key: message.find(_plain(key)), default=quoted)
             place = f"{path.name}{_line(text, key, number)}, analysis {number}"
             raise NtmError(f"{place}: {message}") from None
         analyses[analysis.name] = analysis
@@ -110,9 +114,12 @@ def _parsed(text: str, name: str) -> dict[str, Any]:
         content = tomllib.loads(text)
         repr(content)  # as any message about a value will
     except tomllib.TOMLDecodeError as error:
-        raise NtmError(
-            f'{name} is not valid TOML: {error}.\nText needs quotes, as in run = "topics".'
-        ) from None
+        remedy = (
+            "Give each key once, and begin each analysis with a line [[analysis]]."
+            if str(error).startswith(("Cannot overwrite", "Cannot declare"))
+            else 'Lines are key = value, and text needs quotes, as in run = "topics".'
+        )
+        raise NtmError(f"{name} is not valid TOML: {error}.\n{remedy}") from None
     except (RecursionError, ValueError):
         raise NtmError(
             f"{name} has a value that is nested too deeply, or a number with too many digits.\n"
@@ -191,6 +198,15 @@ def _with_files(options: dict[str, Any], folder: Path) -> tuple[dict[str, Any], 
             found = next((path for path in (folder / given, given) if path.exists()), None)
         except (OSError, RuntimeError, ValueError):  # too long for a path, or nobody's ~home
             return value
+        if (
+            not found
+            and A_FILE.search(str(value))
+            and not (value.startswith(OWN) or is_address(value))
+        ):
+            raise NtmError(
+                f"{key} names {value}, which does not exist.\nPaths count from the pipeline file; "
+                f"begin with {OWN} for a file of each recording's own."
+            )
         if not value or not found or (found.is_dir() and key == "windows"):  # the name of a table
             return value
         files.append(signature([found]))

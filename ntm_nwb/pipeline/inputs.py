@@ -40,6 +40,10 @@ def find_inputs(given: Iterable[str | os.PathLike[str]]) -> list[Input]:
                 "Give NWB files, sorted folders, BIDS runs, or a folder or dandiset that has some."
             )
         found |= {one.identity: one for one in inputs}
+    # Among others, a missing source fails alone. Alone it is a slip, and must not empty the index.
+    first = next(iter(found.values()), None)
+    if first and all(map(_is_missing, found.values())):
+        raise NtmError(f"{first.source} does not exist.\nCheck the path.")
     return list(found.values())
 
 
@@ -53,6 +57,10 @@ def signature(paths: Iterable[Path]) -> str:
 def is_recording(folder: Path) -> bool:
     saved = any((folder / name).is_file() for name in SAVED)
     return bool(saved or phy_folder(folder) or is_store(folder))
+
+
+def _is_missing(one: Input) -> bool:
+    return isinstance(one.source, str) and not (is_address(one.source) or Path(one.source).exists())
 
 
 def _remote(source: str) -> Iterator[Input]:

@@ -9,7 +9,7 @@ import pandas as pd
 from dask.system import CPU_COUNT
 from distributed.system import MEMORY_LIMIT
 from filelock import FileLock, Timeout
-from pydantic import ByteSize, Field
+from pydantic import ByteSize, Field, field_validator
 
 from ntm_nwb.errors import NtmError
 from ntm_nwb.pipeline import ledger
@@ -31,10 +31,17 @@ class RunOptions(Options):
     """List the work, and do none."""
     jobs: int | None = Field(None, ge=1)
     """Recordings at once, memory permitting. By default one for each core."""
-    memory: ByteSize | None = Field(None, gt=1e8)
+    memory: ByteSize | None = None
     """Budget for all of them together, as in 16GB. By default 80% of this computer's memory."""
     scheduler: str | None = None
     """Address of a dask.distributed scheduler. By default, this computer's cores."""
+
+    @field_validator("memory")
+    @classmethod
+    def _has_a_unit(cls, memory: ByteSize | None) -> ByteSize | None:
+        if memory is not None and memory <= 1e8:
+            raise ValueError("give over 100MB, with its unit, as in 16GB")
+        return memory
 
 
 def run(

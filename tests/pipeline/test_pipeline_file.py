@@ -24,10 +24,13 @@ def read(tmp_path, text, encoding="utf-8"):
         ('run = "topics"\nlda_alpha = -1', "line 7, analysis 2: lda_alpha cannot be -1"),
         ('run = "topic"', r"line 6, analysis 2: run cannot be 'topic'.*mean topics\?"),
         ("bin = 1", "analysis 2: run is missing"),
-        ('run = "reduce"\nmethod = "pac"', 'no reducer plugin "pac".*pca'),
+        ('run = "reduce"\nmethod = "pac"', 'line 7, .*no reducer plugin "pac".*pca'),
         ('run = "connectivity"\nnetrate_driver = "cell"', "Add method netrate"),
         ('run = "topics"\nname = "latents"', 'line 7, analysis 2: the name "latents" is taken'),
         ('run = "topics"\nname = "../x"', "cannot name a result"),
+        ('run = "connectivity"\ntruth = "edge.csv"', "line 7, .*edge.csv, which does not exist"),
+        ('run = "topics"\nrun = "reduce"', r"begin each analysis with a line \[\[analysis"),
+        ('run = "topics"', "missing.nwb does not exist"),
         ("run = topics", r"not valid TOML.*line 6"),
         ('run = "topics"\n[[analyses]]', r'line 7: unknown key "analyses".*mean analysis\?'),
     ],
@@ -37,6 +40,11 @@ def test_a_mistake_is_named_with_its_place_before_any_work(tmp_path, text, messa
     with pytest.raises(ntm.NtmError, match=f"(?s){message}"):
         ntm.run(tmp_path / "p.toml", "missing.nwb", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_sources_before_the_pipeline_file_are_a_slip(tmp_path):
+    with pytest.raises(ntm.NtmError, match="That comes first"):
+        ntm.run(tmp_path, "p.toml", tmp_path / "out")
 
 
 def test_spelling_changes_no_fingerprint_and_values_and_files_do(tmp_path):
