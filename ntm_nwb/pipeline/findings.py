@@ -25,7 +25,8 @@ def summarise(result: xr.Dataset) -> dict[str, Any]:
     if "edge" in result:
         rows += _edges(result)
         summary["tested pairs"] = int(result["tested"].sum())
-        summary["putative edges"] = int((result["edge"] != 0).sum())
+        if summary["tested pairs"]:  # else a zero would say that there are none
+            summary["putative edges"] = int((result["edge"] != 0).sum())
     if "latent" in result:
         summary["components"] = result.sizes["component"]
         summary["variance explained"] = float(result["variance_explained"][-1])

@@ -32,7 +32,7 @@ class Input:
 
 def find_inputs(given: Iterable[str | os.PathLike[str]]) -> list[Input]:
     found: dict[str, Input] = {}
-    for source in map(os.fspath, given):
+    for source in (os.fspath(one) for one in given):
         inputs = list(_remote(source)) if is_address(source) else _readable(source)
         if not inputs:
             raise NtmError(

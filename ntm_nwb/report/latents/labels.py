@@ -99,7 +99,7 @@ def read_label(variables: Variables, name: str, true: xr.DataArray) -> Label:
         classes = [str(one) if kind is str else exact(one) for one in found]
     period = float(true.attrs.get("period") or 0) if true.attrs.get("kind") == "circular" else 0
     values, units = values.astype(float), str(true.attrs.get("units", ""))
-    if period > 0 and _near_zero(values[0], period):
+    if period > 0 and _near_zero(values[:2], period):
         values, period = (values + period / 2) % period - period / 2, 0
     return Label._make((name, *values, classes, units, period, _per_trial(true.attrs)))
 
