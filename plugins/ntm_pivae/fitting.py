@@ -16,7 +16,7 @@ from ntm_pivae.warp import fit_warp
 if TYPE_CHECKING:
     from ntm_pivae.model import PiVAE
 
-PASSES, FEWEST_STEPS, MOST_STEPS = 40, 300, 3000
+PASSES, FEWEST_STEPS, MOST_STEPS = 100, 300, 3000
 DROPOUT = (0.1, 0.5, 0.5)  # of the window's own inputs, and of its two contexts
 ENOUGH = 0.95  # of the best score, for a smaller dimension to be preferred
 MOST_WARPED = 8  # components
@@ -70,7 +70,7 @@ def fit_model(
     identified = values > 2 * components
     roomy = len(rows) >= max(500, 5 * design.shape[1]) and components <= MOST_WARPED
     if identified and roomy and not model.paper:
-        warp = fit_warp(z, design)
+        warp = fit_warp(z, design, data.start[np.searchsorted(problem.rows, rows)])
         z = warp(z)
         arrays |= {f"warp_{name}": part for name, part in warp._asdict().items()}
     arrays |= {

@@ -8,7 +8,8 @@ from scipy.spatial.distance import cdist
 from ntm_pivae.inputs import principal_axes
 
 NODES, LANDMARKS, NEIGHBOURS, AXES = 2500, 120, 20, 20
-MOST_CHOSEN = 8
+MOST_CHOSEN, JUDGED = 8, 1000
+DETOUR = 10  # times its length: a path that is still preferred to a doubtful edge
 
 
 def unfold(points: np.ndarray, dimensions: int) -> np.ndarray:
@@ -22,32 +23,52 @@ def unfold(points: np.ndarray, dimensions: int) -> np.ndarray:
         points = points * np.sqrt(1 - 0.9 * variance.min() / variance)
     near = _nearest(points, points[nodes], 8)
     calm = points[nodes][near[nodes]].mean(1)  # or noise would open short cuts
-    squared = dijkstra(_graph(calm), False, np.arange(min(LANDMARKS, len(nodes)))) ** 2
-    squared -= squared.mean(0)
-    squared -= squared[:, : len(squared)].mean(1, keepdims=True)
-    size, axes = np.linalg.eigh(-squared[:, : len(squared)] / 2)
-    size, axes = size[::-1][:dimensions], axes[:, ::-1][:, :dimensions]
-    placed = np.zeros((len(nodes), dimensions))
-    placed[:, : len(size)] = squared.T @ axes / np.sqrt(size.clip(1e-3 * size[0] + 1e-12))
-    placed = placed[near].mean(1)
+    # One short cut folds the map, and one bridge too few flattens an island. Neither graph is safe
+    # from both, so the map is taken in which neighbours are most alike.
+    plain = _graph(calm)
+    maps = [_placed(graph, dimensions)[near].mean(1) for graph in (plain, _wary(plain))]
+    placed = min(maps, key=lambda one: _error(one[nodes], points[nodes], 10))
     placed -= placed.mean(0)
     return (placed / (placed.std() or 1)).astype(np.float32)
 
 
 def dimension_scores(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For 1, 2, ... coordinates from half of the columns: how much of the others they predict.
-
-    Each point is predicted by the mean of its neighbours, without itself.
-    """
+    """For 1, 2, ... coordinates from half of the columns: how much of the others they predict."""
     most = min(MOST_CHOSEN, points.shape[1] // 2)
     halves = np.array_split(points[:, rng.permutation(points.shape[1])], 2, axis=1)
     errors = np.zeros(most)
     for seen, hidden in (halves, halves[::-1]):
         placed = unfold(seen, most)
         for count in range(1, most + 1):
-            near = _nearest(placed[:1000, :count], placed[:, :count], 20, skip_self=True)
-            errors[count - 1] += ((hidden[:1000] - hidden[near].mean(1)) ** 2).sum()
-    return 1 - errors / (((points[:1000] - points.mean(0)) ** 2).sum() or 1)
+            errors[count - 1] += _error(placed[:, :count], hidden, 20)
+    return 1 - errors / (((points[:JUDGED] - points.mean(0)) ** 2).sum() or 1)
+
+
+def _error(placed: np.ndarray, points: np.ndarray, neighbours: int) -> float:
+    """Of predicting the first points by the mean of the others that are placed nearest."""
+    near = _nearest(placed[:JUDGED], placed, neighbours, skip_self=True)
+    return ((points[:JUDGED] - points[near].mean(1)) ** 2).sum()
+
+
+def _placed(graph: csr_array, dimensions: int) -> np.ndarray:
+    """Classical scaling of the nodes' distances from the first of them, the landmarks."""
+    squared = dijkstra(graph, False, np.arange(min(LANDMARKS, graph.shape[0]))) ** 2
+    squared -= squared.mean(0)
+    squared -= squared[:, : len(squared)].mean(1, keepdims=True)
+    size, axes = np.linalg.eigh(-squared[:, : len(squared)] / 2)
+    size, axes = size[::-1][:dimensions], axes[:, ::-1][:, :dimensions]
+    placed = np.zeros((graph.shape[0], dimensions))
+    placed[:, : len(size)] = squared.T @ axes / np.sqrt(size.clip(1e-3 * size[0] + 1e-12))
+    return placed
+
+
+def _wary(graph: csr_array) -> csr_array:
+    """With longer edges where a stray point may join distant parts: one-sided, long or lonely."""
+    edges, joined = graph.tocoo(), (graph > 0).astype(np.float32)
+    ends, length = (edges.row, edges.col), edges.data
+    mutual, common = joined[ends[::-1]] > 0, (joined @ joined.T)[ends]
+    trusted = mutual & (common >= NEIGHBOURS / 5) & (length < np.quantile(length, 0.97))
+    return csr_array((np.where(trusted, length, DETOUR * length), ends), graph.shape)
 
 
 def _nearest(

@@ -12,7 +12,8 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
 KNOTS, WIDTH = 40, 0.7  # Gaussian bumps, and their SD in whitened latents
-STIFF_WARP, STIFF_MEAN, STIFF_VARIANCE = 12.0, 0.1, 50.0  # precisions of the coefficients' priors
+STIFF_WARP, STIFF_MEAN, STIFF_VARIANCE = 12.0, 0.1, 20.0  # precisions of the coefficients' priors
+ANCHOR = 0.25  # of the way to the first guess, whose errors are other ones
 FOLDED = 1000  # nats for a point at which the space is turned over: more than any fold can gain
 
 
@@ -29,8 +30,12 @@ class Warp(NamedTuple):
         return np.c_[z, _bumps(z, self.knots)] @ self.weight
 
 
-def fit_warp(z: np.ndarray, design: np.ndarray) -> Warp:
-    """The prior's mean and log variance are linear in ``design`` (window, feature)."""
+def fit_warp(z: np.ndarray, design: np.ndarray, guess: np.ndarray) -> Warp:
+    """The prior's mean and log variance are linear in ``design`` (window, feature).
+
+    The likelihood cannot tell where a cloud lies that touches no other. There only the activity's
+    geometry can, so the result leans towards ``guess``, an embedding that follows it.
+    """
     z, design = z.astype(float), design.astype(float)
     count, size = z.shape
     center = z.mean(0)
@@ -48,13 +53,13 @@ def fit_warp(z: np.ndarray, design: np.ndarray) -> Warp:
     gram, unit = design.T @ design, np.eye(design.shape[1])
     residual = features - design @ np.linalg.solve(gram + STIFF_MEAN * unit, design.T @ features)
     first = np.eye(size + KNOTS, size) @ _whitening(residual[:, :size])
-    stiff = np.diag(np.repeat([0, STIFF_WARP], [size, KNOTS]))
+    stiffness = np.diag(np.repeat([0, STIFF_WARP], [size, KNOTS]))
 
     # Both sets of coefficients are searched in a basis where the cost is about round.
-    basis = _inverse_root((10 * residual.T @ residual + slopes.T @ slopes + stiff) / count)
+    basis = _inverse_root((10 * residual.T @ residual + slopes.T @ slopes + stiffness) / count)
     spread = _inverse_root((gram + STIFF_VARIANCE * unit) / count)
     residual, slopes, terms = residual @ basis, slopes @ basis, design @ spread
-    stiff, steady = basis.T @ stiff @ basis, STIFF_VARIANCE * spread.T @ spread
+    stiff, steady = basis.T @ stiffness @ basis, STIFF_VARIANCE * spread.T @ spread
 
     def cost(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weight, gain = np.split(flat.reshape(-1, size), [len(basis)])
@@ -71,7 +76,11 @@ def fit_warp(z: np.ndarray, design: np.ndarray) -> Warp:
 
     start = np.r_[np.linalg.solve(basis, first), np.zeros((len(spread), size))].ravel()
     found = minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": 100})
-    return Warp(center, whiten, knots, basis @ found.x.reshape(-1, size)[: len(basis)])
+    weight = basis @ found.x.reshape(-1, size)[: len(basis)]
+    guess = guess - guess.mean(0)
+    aligned = guess @ np.linalg.lstsq(guess, features @ weight)[0]
+    guessed = np.linalg.solve(features.T @ features + stiffness, features.T @ aligned)
+    return Warp(center, whiten, knots, weight + ANCHOR * (guessed - weight))
 
 
 def _bumps(z: np.ndarray, knots: np.ndarray) -> np.ndarray:

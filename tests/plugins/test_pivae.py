@@ -11,6 +11,7 @@ import ntm_nwb as ntm
 from ntm_nwb.simulate.latents import continuous_latents, five_colours
 from ntm_nwb.simulate.simulation import wander
 from ntm_pivae import PiVAE, model, networks, objective
+from ntm_pivae.isomap import unfold
 from ntm_pivae.problem import Problem, first_weights
 from ntm_pivae.warp import fit_warp
 
@@ -197,8 +198,16 @@ def test_the_warp_undoes_most_of_a_bend(seed):
     group = rng.integers(7, size=3000)
     true = rng.normal(rng.normal(0, 1, (7, 2))[group], rng.uniform(0.5, 1.2, (7, 2))[group])
     bent = np.c_[true[:, 0], true[:, 1] + 1.8 * np.cos(true[:, 0])]
-    straight = fit_warp(bent, np.eye(7)[group])(bent)
+    straight = fit_warp(bent, np.eye(7)[group], bent)(bent)
     assert 1 - affine_r2(straight, true) < (1 - affine_r2(bent, true)) / 2
+
+
+def test_stray_points_do_not_fold_the_first_guess():
+    rng = np.random.default_rng(0)
+    turn, height = rng.uniform(0, 5, 2000), rng.uniform(0, 1, 2000)
+    turn[:5] = np.linspace(5.2, 6.1, 5)  # stepping stones from one end of the band to the other
+    placed = unfold(np.c_[np.cos(turn), np.sin(turn), height], 2)
+    assert affine_r2(placed[5:], np.c_[turn, height][5:]) > 0.95
 
 
 def test_position_on_the_linear_track(data):
