@@ -44,7 +44,10 @@ def label_values(
                 (applies, columns), unit = series_shares(place, name, windows, True), place.unit
             for key, column in columns.items():
                 period = periods.get(key.lower())
-                parts[key] = _values(key, column, applies, unit, period, training, labels.notes)
+                values = _as_given(column) if "step" in recording.source else typed(column)
+                parts[key] = _values(key, values, applies, unit, period, training, labels.notes)
+                if parts[key].kind == "category" and column.dtype.kind in "biu":
+                    parts[key].attrs["type"] = "bool" if column.dtype == bool else "int64"
         for key, part in parts.items():
             if apart(key) in labels:
                 raise NtmError(f'the label "{key}" is given twice.\nGive it once.')
@@ -65,16 +68,23 @@ def holding(applies: sparse.csr_array) -> np.ndarray:
     return np.where(longest >= HALF, np.ravel(applies.argmax(axis=1)), -1)
 
 
+def _as_given(column: np.ndarray) -> np.ndarray:
+    """Files often hold numbers as text, but the text that comes with an array is meant as such."""
+    values = typed(column)
+    if pd.api.types.infer_dtype(column) != "string":
+        return values
+    return np.where(pd.isna(values), np.array(None), column)
+
+
 def _values(
     name: str,
-    column: np.ndarray,
+    values: np.ndarray,
     applies: sparse.csr_array,
     unit: str,
     period: float | None,
     training: np.ndarray,
     notes: list[str],
 ) -> xr.DataArray:
-    values = typed(column)
     known = ~pd.isna(values) if values.dtype == object else np.isfinite(values)
     applies, values = applies[:, np.flatnonzero(known)], values[known]
     seen = values[np.unique(applies[np.flatnonzero(training)].indices)]
@@ -82,7 +92,7 @@ def _values(
     # Few trials give few distinct values, but those of a measurement never repeat.
     unrepeated = values.dtype != object and len(scale.values) == len(seen) and (seen % 1).any()
     attrs = {"units": unit, "period": 0.0}
-    if not (scale.continuous or unrepeated):
+    if values.dtype == object or not (scale.continuous or unrepeated):
         codes, levels = pd.factorize(values)
         shares = applies @ sparse.csr_array(
             (np.ones(len(codes)), (np.arange(len(codes)), codes)), (len(codes), len(levels))

@@ -14,7 +14,7 @@ def orthonormal(training: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.
     mean = training.mean(0, dtype=np.float64)
     gram = (training - mean).T @ (training - mean)
     ridge = np.diag(1e-9 * gram.diagonal() + 1e-30)  # a latent may be constant, or a copy
-    basis = linalg.inv(linalg.cholesky(gram + ridge))
+    basis = linalg.solve_triangular(linalg.cholesky(gram + ridge), np.eye(len(gram)))
     return ((training - mean) @ basis).astype(np.float32), ((test - mean) @ basis).astype(
         np.float32
     )

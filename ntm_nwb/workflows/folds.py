@@ -41,7 +41,7 @@ def make_folds(
     if not (holdout or folds or labelled):
         return Folds([], whole, "")
     by, group = _groups(windows, trial, holdout, folds)
-    count = group.max() + 1
+    count = len(windows) if by == "time" else group.max() + 1
     things = f"{count:,} {'windows' if by == 'time' else by}"
     if holdout:
         if not 0 < (held := int(holdout * count + 0.5)) < count:
@@ -68,7 +68,12 @@ def _groups(
         return "runs", run
     if windows.table is not None and len(np.unique(trial)) > (1 if holdout or folds else 2):
         return "trials", pd.factorize(trial)[0]
-    return "time", np.arange(len(windows))
+    # Drift alone would tell the rest of a trial from its start, so it goes whole with its middle.
+    # One that is longer than a fold has to be cut.
+    place = pd.Series(np.arange(len(windows))).groupby(trial)
+    room = min(holdout, 1 - holdout) if holdout else 1 / (folds or DEFAULT_FOLDS)
+    whole = (trial >= 0) & (place.transform("size") <= room * len(windows))
+    return "time", np.where(whole, place.transform("median"), place.obj).astype(int)
 
 
 def _apart(windows: Windows, held_out: np.ndarray) -> Fold:

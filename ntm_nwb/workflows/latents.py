@@ -100,9 +100,14 @@ def with_words(result: xr.Dataset, vector: xr.DataArray, seen: np.ndarray) -> xr
     return result.merge(word_ranks(result, seen))
 
 
-def plain_names(result: xr.Dataset) -> xr.Dataset:
-    """Behind a prefix, a label needs no ending to keep it apart from a coordinate."""
+def as_given(result: xr.Dataset) -> xr.Dataset:
+    """Labels with their own names, and their own types where no value is missing."""
     prefixes = ("true_", "decoded_", "control_label_")
+    for name, label in result.data_vars.items():
+        if str(name).startswith(prefixes) and "type" in label.attrs and label.dtype == float:
+            cast = label.copy(data=np.nan_to_num(label.values).astype(label.attrs["type"]))
+            result = result.assign({name: cast if cast.equals(label) else label})
+    # Behind a prefix, a label needs no ending to keep it apart from a coordinate.
     names = {prefix + apart(name): prefix + name for prefix in prefixes for name in TAKEN}
     result = result.rename({old: new for old, new in names.items() if old in result})
     if "label" in result.dims:

@@ -24,6 +24,7 @@ class Layout:
     step: np.ndarray
     flank: np.ndarray
     owner: np.ndarray  # the real window that a row is, or that it flanks
+    unordered: bool = False  # then no row is context for another
 
     @classmethod
     def of(
@@ -64,6 +65,7 @@ class Layout:
         rows = np.flatnonzero(keep)
         start, stop = self.edges[rows].T
         apart = np.abs(start[1:] - stop[:-1]) > 0.25 * (stop - start)[1:]
+        apart |= self.unordered
         if self.flank.any():
             apart |= np.diff(self.trial[rows]) != 0
         return rows, replace(self.rows, edges=self.edges[rows]).coords | {

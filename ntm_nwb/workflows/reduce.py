@@ -19,7 +19,7 @@ from ntm_nwb.recording.windows import DEFAULT_BIN
 from ntm_nwb.workflows.cluster import cluster
 from ntm_nwb.workflows.folds import FEWEST_TRAINING, Folds, make_folds
 from ntm_nwb.workflows.glossary import annotate
-from ntm_nwb.workflows.latents import assemble, plain_names
+from ntm_nwb.workflows.latents import as_given, assemble
 from ntm_nwb.workflows.layout import Layout, trials_of
 from ntm_nwb.workflows.memory import Size
 from ntm_nwb.workflows.request import Labelling, Request, check_periods, cut_request, open_source
@@ -88,7 +88,7 @@ def reduce(source: Any, **options: Any) -> xr.Dataset:
             result = assemble(samples, fits, settings, request.notes)
     split = {"by": folds.by, "holdout": settings.holdout, "folds": len(folds.tests) * folds.crossed}
     attrs = request.attrs("latents", [fits.final.reducer], axis=axis, split=split)
-    return annotate(named_axis(plain_names(result), samples.activity).assign_attrs(attrs))
+    return annotate(named_axis(as_given(result), samples.activity).assign_attrs(attrs))
 
 
 def signal_defaults(recording: Recording, options: dict[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from ntm_nwb.workflows import models
 from ntm_nwb.workflows.cluster import check_workers
 from ntm_nwb.workflows.decoding import decoding_scores
 from ntm_nwb.workflows.glossary import annotate
-from ntm_nwb.workflows.latents import plain_names, window_variables, with_words
+from ntm_nwb.workflows.latents import as_given, window_variables, with_words
 from ntm_nwb.workflows.layout import Layout, trials_of
 from ntm_nwb.workflows.reduce import reducer_memory
 from ntm_nwb.workflows.request import Labelling, Request, cut_request
@@ -65,7 +65,7 @@ def apply_model(
         found = with_words(found, vector, seen)
     found.coords.update(result["training_mean"].coords)
     return annotate(
-        plain_names(found).assign_attrs(request.attrs("transform", [], fitted=stored, axis=axis))
+        as_given(found).assign_attrs(request.attrs("transform", [], fitted=stored, axis=axis))
     )
 
 

@@ -20,7 +20,8 @@ FEWEST_WINDOWS = 10 * FOLDS
 
 def by_fluctuation(activity: xr.DataArray) -> Delayed:
     """The ``Averages`` that follow a rise by one SD in each principal component."""
-    stretch = activity["stretch"].values
+    start, stop = activity["start"].values, activity["stop"].values
+    stretch = np.r_[0, np.cumsum(np.abs(start[1:] - stop[:-1]) > 0.25 * activity.attrs["width"])]
     for lags in range(LAGS, FEWEST_STEPS - 1, -1):
         starts = np.flatnonzero(stretch[lags:] == stretch[:-lags])
         if len(starts) >= FEWEST_WINDOWS:

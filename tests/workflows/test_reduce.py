@@ -159,6 +159,27 @@ def test_drift_decodes_no_label_however_slow():
     assert claims <= 1
 
 
+def test_no_block_is_cut_by_a_fold_of_time():
+    recording = trials(np.full(8, 10.0), gap=0, block=list("abcdefgh"))
+    result = ntm.reduce(recording, bin=0.5, label="block", components=2)
+    folds = result.fold.groupby("trial").map(lambda own: own.max() - own.min())
+    assert not folds.sel(trial=slice(0, None)).any() and len(np.unique(result.fold)) == 5
+    assert result.decoding_score == 0  # each value occurs once, so only a leak could decode it
+
+
+@pytest.mark.parametrize("values", [[7, -2, 0], [True, False, True], ["01", "1", "10"]])
+def test_labels_come_back_as_they_were_given(values, tmp_path):
+    counts, label = classes()
+    given = np.array(values)[np.unique(label, return_inverse=True)[1]]
+    ntm.save(ntm.reduce(counts, label={"y": given}, holdout=0.2), tmp_path / "out.nwb")
+    stored = ntm.load(tmp_path / "out.nwb")["latents"]
+    estimator = ntm.estimator("pca").fit(counts, given)
+    applied = ntm.transform(stored, counts)
+    for found in stored.true_y, stored.decoded_y, applied.decoded_y, estimator.predict(counts):
+        assert found.dtype.kind == given.dtype.kind and np.mean(found == given) > 0.9
+    assert estimator.score(counts, given) > 0.9
+
+
 def test_angles_wrap_and_joint_labels_get_a_distance():
     rng = np.random.default_rng(0)
     angle, x, y = rng.uniform(-np.pi, np.pi, 500), *rng.random((2, 500))
@@ -227,3 +248,19 @@ def test_any_reducer_stands_in_a_pipeline(method):
     fitted = clone(estimator).set_params(components=2).fit(counts, label)
     assert fitted.score(counts, label) > 0.95
     np.testing.assert_allclose(fitted.transform(counts[:1]), fitted.transform(counts)[:1], 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("method", "given"), [("fa", {}), ("network", {}), ("tlsa", {"positions": np.arange(20)})]
+)
+def test_methods_that_need_time_or_space_stand_in_a_pipeline_too(method, given):
+    counts, label = classes()
+    pipeline = make_pipeline(ntm.estimator(method, components=5, **given), LogisticRegression())
+    assert clone(pipeline).fit(counts, label).score(counts, label) > 0.9
+
+
+@pytest.mark.parametrize(("step", "stretches"), [(None, 200), (0.1, 1)])
+def test_an_estimators_rows_are_context_only_with_a_step(step, stretches):
+    reducer, seen = spy()
+    ntm.estimator(reducer, step=step).fit(classes()[0])
+    assert len(np.unique(seen["fit"][0][0].stretch)) == stretches
