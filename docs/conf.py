@@ -10,7 +10,7 @@ sys.path.insert(0, str(Path(__file__).parent / "reference"))
 CONTENTS = {
     "Tutorials": "tutorials/lab tutorials/dandi tutorials/*",
     "Analyses": "topics connectivity reduce report pipelines scale",
-    "Methods": "method words methods/synapses methods/netrate methods/*",
+    "Methods": "methods/topics words methods/synapses methods/netrate methods/*",
     "Data": "nwb sortings nifti dandi events result-files",
     "Extending": "plugins plugins/*",
     "Reference": "reference/* benchmarks",
