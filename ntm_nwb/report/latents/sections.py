@@ -61,8 +61,8 @@ def _decoding(latents: Latents) -> Iterator[Block]:
         ) + when(
             "shuffled control" in rows[0],
             " The control repeats the fit on shuffled labels"
-            f"{when(latents.folds, ', for the last fold only')}. It should not beat chance. It "
-            "can fall well short, by guessing a value that was commoner in training.",
+            f"{when(latents.folds, ', for the last fold only')}. It is noisy, and lies near "
+            "chance or, by guessing a value that was commoner in training, worse.",
         )
         yield Table(
             [{capital(k) if k != "q" else k: v for k, v in r.items()} for r in rows], caption
