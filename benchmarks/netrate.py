@@ -28,7 +28,6 @@ SEEDS = range(100, 105)
 DRIVEN = {"windows": "trials", "netrate_driver": "driver"}
 RECIPE = {"netrate_kernel": "rayleigh", "netrate_cascades": "driver", "netrate_background": False}
 QUICK = {10: 5, 20: 5, 30: 5, 50: 1}  # networks of each kind, by their cells
-RHYTHMS = {"8 Hz": {}, "40 Hz": {"frequency": 40, "oscillation": 1.0}}
 RAYLEIGH = Kernel("rayleigh", Lags(HORIZON, 0.0))
 
 
@@ -112,9 +111,12 @@ def solver() -> None:
 
 
 def null() -> None:
-    for name, rhythm in RHYTHMS.items():
-        made = (unconnected_units(duration=200, seed=seed, **rhythm) for seed in range(100, 110))
-        print(f"Unconnected, {name}: {sum(edges(one).any() for one in made)} of 10 have an edge")
+    for hertz, depth in ((8, 0.6), (40, 1.0)):
+        made = (
+            unconnected_units(duration=200, frequency=hertz, oscillation=depth, seed=seed)
+            for seed in range(100, 110)
+        )
+        print(f"Unconnected, {hertz} Hz: {sum(edges(one).any() for one in made)} of 10 have edges")
     counts = []
     for seed in SEEDS:
         network = synaptic_network(units=20, seed=seed)

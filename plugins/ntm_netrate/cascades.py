@@ -81,8 +81,9 @@ def ongoing(activity: Activity, target: int, sources: np.ndarray, exposure: Expo
     reach = activity.lags.reach
     # A source's spike counts in full if its horizon ends while the target is at risk. The
     # spikes before the ends and starts of that time add and remove the parts in between.
-    _, whole = ranges(*activity.merged.times.searchsorted(risk - reach, "right").T)
-    counts = np.bincount(activity.merged.units[whole], minlength=len(sources)) * sources
+    counts, earlier = np.zeros(len(sources)), risk - reach
+    for unit in np.flatnonzero(sources):
+        counts[unit] = np.diff(activity.trains[unit].searchsorted(earlier, "right")).sum()
     totals = counts[:, None] * exposure(np.array([reach]))
     for sign, moments in zip((-1, 1), risk.T, strict=True):
         _, source, delay = activity.preceding(moments, reach, sources)

@@ -15,7 +15,7 @@ from ntm_netrate.regression import logistic, wald
 
 MOST_SPIKES = 10_000  # of one target; more are thinned
 CONTROLS = 6  # for each spike, of each of two kinds
-LEAST_CONTROLS = 4_000
+LEAST_CONTROLS, MOST_CONTROLS = 4_000, 15_000
 NEAR = 0.2  # horizons after a spike, where the hazard changes most and more controls are drawn
 MOST_PARENTS = 64
 ROUNDS = 3
@@ -129,7 +129,7 @@ def _sample(
     lags, times = activity.lags, activity.merged.times
     kept = min(1, MOST_SPIKES / len(spikes))
     spikes = spikes[rng.random(len(spikes)) < kept]
-    count = max(LEAST_CONTROLS, CONTROLS * len(spikes))
+    count = min(max(LEAST_CONTROLS, CONTROLS * len(spikes)), MOST_CONTROLS)
     even, _, seconds = _spread(risk, count, rng)
     origins, span, leaders = _spread(times.searchsorted(risk), count, rng)
     reach = lags.width * np.ceil(NEAR * lags.horizon / lags.width)

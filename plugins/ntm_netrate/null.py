@@ -70,9 +70,10 @@ def learn_null(samples: list[Scores | None], lags: Lags) -> Null:
     pairs = Scores(*map(np.concatenate, zip(*filter(None, samples), strict=True)))
     information = pairs.information[:, tested:, tested:] + 1e-3 * np.eye(len(slow))
     white = np.einsum("pij,pj->pi", _power(information, -0.5), pairs.score[:, tested:])
-    white, seen, z = white.clip(-8, 8), _in_view(pairs), _guarded(pairs, null)
+    # A chance peak would let an edge in among the quiet pairs, and its shape would be learned.
+    white, seen, plain = white.clip(-8, 8), _in_view(pairs), pairs._replace(peak=0 * pairs.peak)
     for _ in range(ROUNDS if seen.sum() >= LEAST_PAIRS else 0):
-        quiet = np.flatnonzero(seen)[_quiet(z[seen])]
+        quiet = np.flatnonzero(seen)[_quiet(_guarded(plain, null)[seen])]
         variance, shapes = np.linalg.eigh(white[quiet].T @ white[quiet] / len(quiet))
         # Sampling noise alone spreads the eigenvalues up to this bound (Marchenko and Pastur).
         bound = MARGIN * (1 + np.sqrt(len(variance) / len(quiet))) ** 2
@@ -82,7 +83,7 @@ def learn_null(samples: list[Scores | None], lags: Lags) -> Null:
         null = _around(slow * (1 + STRAY * learned.trace() / slow.trace()) + learned, lags)
         null = _reweighed(null, _fits(pairs, null)[seen])
         null = null._replace(peak=float(np.median(pairs.peak[quiet])))
-        z = _guarded(pairs, null)
+    z = _guarded(pairs, null)
     z = z[_quiet(z)]
     low, middle = np.quantile(z, [0.1587, 0.5], axis=0)
     doubt = 1.3 / np.sqrt(len(z))  # the standard error of either estimate

@@ -43,4 +43,5 @@ def wald(found: np.ndarray, hessian: np.ndarray, columns: np.ndarray) -> np.ndar
     free = np.vecdot(effect, np.linalg.solve(covariance, effect[..., None])[..., 0])
     held = np.einsum("si,sij,sj->s", effect, hessian[block], effect)
     z = np.sqrt((free - used.sum(1) + 1).clip(0)) * np.where((effect > 0).any(1), 1, -1)
-    return np.where(used.any(1), [z, np.sqrt(free / held.clip(1e-12))], [[np.inf], [1]])
+    distinct, fitted = np.sqrt(free / held.clip(1e-12)), used.any(1)
+    return np.array([np.where(fitted, z, np.inf), np.where(fitted, distinct, 1)])

@@ -97,6 +97,18 @@ def test_input_that_only_a_few_units_share_makes_no_edge(seed):
     assert not netrate(ntm.from_spikes([*assembly.trains, *others]))["edge"].any()
 
 
+def test_brief_responses_to_a_stimulus_make_no_edge():
+    rng, starts = np.random.default_rng(0), np.arange(600.0)
+    trains = [rng.uniform(0, 600, 1200) for _ in range(10)]
+    for unit in range(3):
+        evoked = rng.choice(starts, 400) + rng.normal(0.1 + 0.002 * unit, 0.002, 400)
+        trains[unit] = np.r_[trains[unit], evoked]
+    trains[5] = np.r_[trains[5], trains[0][::8] + 0.002]
+    trials = {"start_time": starts, "stop_time": starts + 1}
+    result = netrate(ntm.from_spikes(trains, tables={"trials": trials}), windows="trials")
+    assert np.argwhere(result["edge"].values).tolist() == [[0, 5]]
+
+
 def test_synapses_stand_out_from_shared_input():
     network = synaptic_network(units=14, duration=300, strength=0.08, inhibitory=0)
     assert f1(netrate(network.recording), network) > 0.85
