@@ -106,8 +106,8 @@ def _signals(recording: Recording) -> int:
     )
 
 
-def _limit(dask_worker: Any) -> int | None:
-    return dask_worker.memory_manager.memory_limit
+def _limits(dask_scheduler: Any) -> dict[str, int]:
+    return {address: worker.memory_limit for address, worker in dask_scheduler.workers.items()}
 
 
 def _threads() -> int:
@@ -119,7 +119,7 @@ def _threads() -> int:
 def _room() -> tuple[float, str]:
     """The bytes of a process that runs tasks, and what to call it."""
     if client := active_client():
-        limits = client.run(_limit, on_error="ignore")
+        limits = client.run_on_scheduler(_limits)
         rooms = ((limit or np.inf, f"worker {address}") for address, limit in limits.items())
         return min(rooms, default=(np.inf, ""))  # any of them may be given any task
     from distributed import system
