@@ -25,6 +25,7 @@ NULLS = {
     "heavy bursts at 1 Hz": {"bursts": 0.5, "rate": 1},
     "synchrony within 1 ms": {"synchrony": 0.1, "jitter": 0.001, "latency": 0},
     "shared drive at own latencies": {"synchrony": 0.2, "jitter": 0.005, "latency": 0.008},
+    "brief drive at own latencies": {"synchrony": 0.2, "jitter": 0.001, "latency": 0.002},
 }
 
 
@@ -43,10 +44,10 @@ def false_edges():
     for name, shared in NULLS.items():
         recordings = (
             unconnected_units(units=(10, 20, 30, 40)[seed % 4], seed=seed, **shared).recording
-            for seed in range(12)
+            for seed in range(8)
         )
         wrong = sum(bool(ntm.connectivity(one).edge.any()) for one in recordings)
-        print(f"unconnected, {name}: {wrong} of 12 recordings have an edge")
+        print(f"unconnected, {name}: {wrong} of 8 recordings have an edge")
     edges = np.count_nonzero(ntm.connectivity(unconnected_units(units=1000).recording).edge)
     print(f"1,000 unconnected units: {edges} edges")
 

@@ -70,10 +70,10 @@ def _inside(recording: Recording, windows: Any) -> Recording:
 
 
 def _rows(vector: SpikeVector, trains: Trains, sources: range, bin: float, bins: int) -> np.ndarray:
-    counts = np.empty((len(sources), len(vector.counts), bins), np.int32)
+    counts = np.zeros((len(sources), len(vector.counts), bins), np.int32)
     for row, source in zip(counts, sources, strict=True):
         own = trains[source % UNITS_PER_BLOCK]
-        row[:] = vector.around(own, -bin * bins / 2, bin, bins)
+        vector.around(own, -bin * bins / 2, bin, bins, row)
         row[source, bins // 2] -= len(own)
     return counts
 

@@ -54,17 +54,19 @@ class SpikeVector:
     def __len__(self) -> int:
         return len(self.times)
 
-    def around(self, events: np.ndarray, first: float, bin: float, bins: int) -> np.ndarray:
+    def around(
+        self, events: np.ndarray, first: float, bin: float, bins: int, out: np.ndarray | None = None
+    ) -> np.ndarray:
         """Each unit's spikes by their lag behind the ``events``: (unit, lag), in int32.
 
         The half-open bins start at the lag ``first``. A lag that lies on an edge, as those of
-        sampled times do, always falls into the later bin.
+        sampled times do, always falls into the later bin. Counts are added to ``out``, if given.
         """
         from ntm_nwb.recording import _lag_kernels as kernels
 
         origins = events + (first - intervals.tolerance(events))
         cell = ((origins - self._begin) * self._scale).clip(0, len(self._starts) - 2).astype(int)
         lows, highs = self._starts[cell], self._starts[cell + 1]
-        counts = np.zeros((len(self.counts), bins), np.int32)
+        counts = np.zeros((len(self.counts), bins), np.int32) if out is None else out
         kernels.count_lags(self.times, self.units, origins, lows, highs, bin, counts)
         return counts

@@ -6,8 +6,9 @@ import numpy as np
 
 from ntm_synapses.spikes import Spikes
 
-WITNESSES = 32  # units
-FASTEST = 600.0  # Hz
+WITNESSES = 64  # units
+UNITED = 0.2  # unity from which a prediction counts in full
+FASTEST = 500.0  # Hz
 VOLLEY = (0.006, 12)  # seconds of lag, and how many times the far counts lie within them
 FEWEST_IN_VOLLEY = 4  # witnesses; fewer may be a unit's synaptic partners
 
@@ -22,6 +23,7 @@ class Drive:
 
     witnesses: np.ndarray
     spectra: np.ndarray  # (unit, frequency, witness), of correlograms with noise of equal size
+    among: np.ndarray  # (frequency, witness, witness), over their total power
     in_volleys: np.ndarray  # units that fire little but in step with most witnesses
 
     @classmethod
@@ -40,14 +42,17 @@ class Drive:
             own[:] = waves @ (counts.T - far) / np.sqrt(sizes[unit] * sizes[witnesses] + 1)
             locked = counts[:, near].mean(1) > VOLLEY[1] * (far + 0.1)
             in_volleys[unit] = locked.sum() >= max(FEWEST_IN_VOLLEY, len(witnesses) / 2)
-        return cls(witnesses, spectra, in_volleys)
+        among = np.ascontiguousarray(spectra[witnesses].swapaxes(0, 1))
+        power = (np.abs(among) ** 2).sum((1, 2)) + 1e-12
+        # This is near 1 for one drive, and small for the many separate effects of synapses.
+        unity = np.abs(np.einsum("fkl,flk->f", among @ among, among)) / power**1.5
+        among *= (np.minimum(unity / UNITED, 1) / power)[:, None, None]
+        return cls(witnesses, spectra, among, in_volleys)
 
     def excess(self, spikes: Spikes, source: int, target: int) -> np.ndarray:
         """The counts that the drive adds at each lag."""
         others = (self.witnesses != source) & (self.witnesses != target)
-        among = self.spectra[self.witnesses[others]][:, :, others]
-        first, last = (self.spectra[unit][:, others] for unit in (source, target))
-        paths = np.einsum("fk,kfl,fl->f", first, among, last.conj())
-        spectrum = paths / ((np.abs(among) ** 2).sum((0, 2)) + 1e-20)
+        first, last = self.spectra[[source, target]] * others
+        spectrum = (first[:, None] @ self.among @ last.conj()[..., None])[:, 0, 0]
         size = np.sqrt(len(spikes.trains[source]) * len(spikes.trains[target]))
         return size * np.fft.fftshift(np.fft.irfft(spectrum, len(spikes.lag)))

@@ -61,15 +61,19 @@ def tile(
 def _look_closely(
     examiner: Examiner, tile: Tile, chosen: np.ndarray, counts: np.ndarray, worth: float
 ) -> None:
-    found = examiner.mixture.weigh(*stabilise(counts))
+    peeled = list(map(examiner.peel, tile.source[chosen], tile.target[chosen], counts))
+    found = examiner.mixture.weigh(*stabilise(np.array([one.rest for one in peeled])))
+    tall = np.array([one.z > 0 for one in peeled]).T
     evidence, extra, delay, excites = tile.values
     evidence[:, chosen] = found.evidence
     delay[:, chosen] = examiner.mixture.templates.delay[found.template]
     excites[:, chosen] = excitation(found.z, average(found.z, examiner.mixture.template_prior)[2])
-    for back, row in np.argwhere(found.evidence > worth):
+    excites[:, chosen] = np.where(tall, 1, excites[:, chosen])
+    for back, row in np.argwhere(tall | (found.evidence > worth)):
         pair, way = chosen[row], slice(None, None, -1 if back else 1)
         source, target = (tile.source[pair], tile.target[pair])[way]
-        fit = examiner.fit(source, target, counts[row, way], found, (back, row))
+        fit = examiner.fit(source, target, peeled[row], found, (back, row))
+        delay[back, pair] = fit.delay
         evidence[back, pair], extra[back, pair] = fit.evidence, (fit.fitted - fit.baseline).sum()
         if fit.evidence > DOUBT and examiner.one_cell(source, target, counts[row, way], fit):
             delay[back, pair] = np.nan
@@ -136,8 +140,9 @@ def curves(
     """The correlograms of a few pairs, and their fits."""
     examiner, pairs = Examiner(spikes, mixture, drive), list(zip(source, target, strict=True))
     counts = np.array([examiner.correlogram(*pair) for pair in pairs])
-    found = mixture.weigh(*stabilise(counts))
-    fits = [examiner.fit(*pair, counts[row], found, (0, row)) for row, pair in enumerate(pairs)]
+    peeled = list(map(examiner.peel, source, target, counts))
+    found = mixture.weigh(*stabilise(np.array([one.rest for one in peeled])))
+    fits = [examiner.fit(*pair, peeled[row], found, (0, row)) for row, pair in enumerate(pairs)]
     axes = ("pair", "lag")
     return xr.Dataset(
         {

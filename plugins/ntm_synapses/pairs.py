@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 
 from ntm_synapses.drive import Drive
-from ntm_synapses.mixture import MISFITS, ODDITIES, Mixture, Weighing
+from ntm_synapses.mixture import DOUBT, MISFITS, ODDITIES, Mixture, Weighing
+from ntm_synapses.peaks import Peeled, peel
 from ntm_synapses.sorting import duplicated, share_a_pause
 from ntm_synapses.spikes import Spikes
 
@@ -18,6 +19,7 @@ SEARCH = 2.0  # about what trying many templates costs, as evidence
 @dataclass(frozen=True)
 class Fit:
     evidence: float
+    delay: float
     baseline: np.ndarray  # expected counts without the synapse
     fitted: np.ndarray
 
@@ -32,14 +34,41 @@ class Examiner:
         self.spikes, self.mixture, self.drive = spikes, mixture, drive
         self.repeats = cache(self._repeats)
 
+    def peel(self, source: int, target: int, counts: np.ndarray) -> Peeled:
+        return peel(
+            counts,
+            self.spikes.lag,
+            self.mixture.templates.delay.max() + 0.001,
+            lambda: self.drive.excess(self.spikes, source, target),
+            lambda way: self.repeats((source, target)[way]),
+        )
+
     def fit(
+        self, source: int, target: int, peeled: Peeled, found: Weighing, at: tuple[int, int]
+    ) -> Fit:
+        """The direction ``at[0]`` of a pair, which leads from ``source`` to ``target``."""
+        way = slice(None, None, -1 if at[0] else 1)
+        fit = self._template_fit(source, target, peeled.rest[way].copy(), found, at)
+        peak, other = peeled.peaks[way, way]
+        other = other + peeled.echo[way]
+        if not peak.any():
+            return Fit(fit.evidence, fit.delay, fit.baseline + other, fit.fitted + other)
+        tail = (fit.fitted - fit.baseline).clip(0) * (fit.evidence > DOUBT)
+        # Half of the usual evidence allows for bursts, which make coincidences come in clumps.
+        evidence, delay = (
+            peeled.z[at[0]] ** 2 / 4,
+            self.spikes.lag[(peak > peak.max() / 2).argmax()],
+        )
+        baseline = fit.fitted - tail + other
+        return Fit(evidence, delay - self.spikes.step / 2, baseline, baseline + tail + peak)
+
+    def _template_fit(
         self, source: int, target: int, counts: np.ndarray, found: Weighing, at: tuple[int, int]
     ) -> Fit:
         """Correct what was ``found`` for shared drive, low counts, bursts and their echoes."""
         from ntm_synapses import _kernels
 
         mixture, kind, template = self.mixture, found.baseline[at], found.template[at]
-        counts = counts.astype(float)
         # Backwards, these counts run the other way than those that were weighed.
         if at[0] and kind % ODDITIES in MISFITS:
             kind += sum(MISFITS) - 2 * (kind % ODDITIES)
@@ -64,7 +93,8 @@ class Examiner:
         trains = self.spikes.trains
         _, clumping = _kernels.lags(trains[source], trains[target], self.spikes.step, weights)
         kept = min((ratio + 0.5) / (found.z[at][template] ** 2 + 0.5), 2) / max(clumping, 1)
-        return Fit(float(scaled(found.evidence[at], kept)), baseline, fitted)
+        evidence = float(scaled(found.evidence[at], kept))
+        return Fit(evidence, mixture.templates.delay[template], baseline, fitted)
 
     def one_cell(self, source: int, target: int, counts: np.ndarray, fit: Fit) -> bool:
         """Whether the fitted effect may well come from sorting one cell into both units."""

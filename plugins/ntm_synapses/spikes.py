@@ -10,6 +10,7 @@ BIN = 0.001 / 3  # seconds
 FLANK = 0.018  # seconds of lag beyond the longest delay, from which the baseline is judged
 FINE = 0.00006  # seconds; a finer grid of spike times leaves no trace in the bins
 PHASE = 0.37  # of a bin: keeps its edges off the times at which sampled spikes lie
+STEPS = (0.001, 0.0005, 0.0004, 0.00025, 0.0002, 0.0001)  # seconds; usual in simulations
 SAMPLE = 20_000  # spikes from which the grid is judged
 
 
@@ -60,7 +61,7 @@ def gather(
 ) -> Spikes:
     """Bins are whole steps of the spikes' grid: otherwise they would hold unequal numbers."""
     trains = [block[unit] for block in blocks for unit in range(len(block))]
-    grid = resolution or _fine_grid(trains)
+    grid = max(resolution or _fine_grid(trains), _common_grid(trains))
     step = max(round(BIN / grid), 1) * grid if grid else BIN
     half = round((max_delay + FLANK) / step)
     keys = [spans.tobytes() for spans in circles]
@@ -82,3 +83,14 @@ def _fine_grid(trains: list[np.ndarray]) -> float:
     multiples = gaps / gaps.min()
     whole = multiples.round()
     return float(gaps.sum() / whole.sum()) if np.abs(multiples - whole).max() < 0.1 else 0.0
+
+
+def _common_grid(trains: list[np.ndarray]) -> float:
+    """A step that many spikes keep to though others do not, as in merged data; 0 if none."""
+    sample = [own[:: len(own) // 200 + 1] for own in trains if len(own) >= 100]
+    sample = sample[:: len(sample) // 100 + 1]
+    for step in STEPS if sample else ():
+        # By chance, a unit's times agree in phase by less than 0.1.
+        if np.mean([abs(np.exp(2j * np.pi * own / step).mean()) for own in sample]) > 0.25:
+            return step
+    return 0.0
