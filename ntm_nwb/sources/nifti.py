@@ -20,6 +20,7 @@ from ntm_nwb.sources.nifti_events import run_events
 from ntm_nwb.sources.nifti_files import Image, is_nifti
 from ntm_nwb.sources.nifti_masks import Tally, air, read_mask
 from ntm_nwb.sources.nifti_runs import HELD_BYTES, Runs
+from ntm_nwb.sources.nifti_trends import Terms, trend_orders
 from ntm_nwb.sources.opening import Opening
 from ntm_nwb.sources.sync import Clocks
 from ntm_nwb.sources.timeline import Timeline
@@ -27,7 +28,6 @@ from ntm_nwb.sources.voxels import voxel_table
 
 RESPONSE_DELAY = 5.0  # seconds
 TRIFLE = 100e6  # bytes that are not worth importing distributed for
-VOLUMES_PER_ORDER = 50  # each term of a trend takes one volume's worth of the signal with it
 
 
 def open_nifti(given: Sequence[Any], opening: Opening) -> Recording:
@@ -35,9 +35,9 @@ def open_nifti(given: Sequence[Any], opening: Opening) -> Recording:
     images, notes = _images(given), list[str]()
     first, name = images[0], bids.shared_name(images)
     tr = bids.repetition_time(images, opening.tr, notes)
-    orders = [_order(image, opening.detrend) for image in images]
     mask, mask_name = (None, "") if opening.mask is None else read_mask(opening.mask, first)
-    used, mean, unpacked = _survey(images, mask, notes)
+    used, mean, drift, unpacked = _survey(images, mask, notes)
+    orders = trend_orders(images, opening.detrend, drift)
     ids = np.flatnonzero(used.reshape(first.shape[:3], order="F"))
     _check_memory(max(images, key=lambda image: image.volumes), len(ids))
     grid = {"affine": first.affine.tolist(), "shape": list(first.shape[:3]), "units": "mm"}
@@ -108,38 +108,28 @@ def _images(given: Sequence[Any]) -> list[Image]:
     return images
 
 
-def _order(image: Image, wanted: int | str | None) -> int | None:
-    if wanted is None:
-        return min(image.volumes // VOLUMES_PER_ORDER, 2)
-    if isinstance(wanted, str):
-        return None
-    if wanted + 2 > image.volumes:
-        raise NtmError(
-            f"--detrend {wanted} would leave nothing of the {image.volumes} volumes of "
-            f"{image.name}.\nUse a lower order, or --detrend off."
-        )
-    return wanted
-
-
 def _survey(
     images: Sequence[Image], mask: np.ndarray | None, notes: list[str]
-) -> tuple[np.ndarray, np.ndarray, dict[int, list[np.ndarray]]]:
-    """One pass: which voxels to use, the mean image, and the runs that there is room to keep."""
+) -> tuple[np.ndarray, np.ndarray, bool, dict[int, list[np.ndarray]]]:
+    """One pass: the voxels to use, the mean image, whether any drifts, and the runs unpacked."""
     size, room = int(np.prod(images[0].shape[:3])), HELD_BYTES
     wanted = np.ones(size, bool) if mask is None else mask
     live, moments, missing, unpacked = wanted.copy(), np.zeros((2, size)), np.zeros(size, int), {}
+    drift = False
     for run, image in enumerate(images):
-        tally, room = Tally(), room - 4 * size * image.volumes
+        tally, terms, room = Tally(), Terms(image.volumes), room - 4 * size * image.volumes
         if room >= 0:
             unpacked[run] = list(image.blocks())
         for block in unpacked.get(run) or image.blocks():
             tally.add(block)
+            terms.add(block)
         live &= tally.varies
         if not live.any():
             raise NtmError(
                 f"every voxel{'' if mask is None else ' in the mask'} is constant or NaN in "
                 f"{image.name}{' or an earlier run' if run else ''}.\nCheck the file and the mask."
             )
+        drift |= bool(terms.drift(live))
         moments += tally.moments / len(images)
         missing += image.volumes - tally.count
     if dead := (wanted & ~live).sum():
@@ -149,7 +139,7 @@ def _survey(
         live &= ~dark
     if holes := missing[live].sum():
         notes.append(f"Values that are NaN or infinite, and count as unobserved: {holes:,}.")
-    return live, moments[0], unpacked
+    return live, moments[0], drift, unpacked
 
 
 def _check_memory(image: Image, voxels: int) -> None:

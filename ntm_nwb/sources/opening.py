@@ -44,7 +44,7 @@ class Opening(Options):
     """Seconds from one NIfTI volume to the next, in place of what the files say."""
     detrend: Annotated[int | str | None, BeforeValidator(_order)] = None
     """Order of the polynomial that is taken out of each voxel in each NIfTI run: 0 for the mean,
-    or off. By default 2, and less for runs of under 100 volumes."""
+    or off. By default 2; less for short runs, and 0 if no run drifts."""
     series: Annotated[tuple[Any, ...], Several] = ()
     """A CSV or TSV file with a time column, whose other columns become labels."""
     sync: Annotated[tuple[Any, ...], Several] = ()

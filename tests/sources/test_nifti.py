@@ -73,8 +73,10 @@ def test_runs_keep_their_order_and_lose_their_own_trends(tmp_path):
     assert coords["start"][1][[119, 120]].tolist() == [238, 0]
     assert recording.name == "sub-1_bold"
     assert "unobserved: 30" in said(recording)
-    short = [image(noise((2, 2, 2, volumes))) for volumes in (20, 60)]
+    short = [image(noise((2, 2, 2, volumes)) + np.arange(volumes)) for volumes in (20, 60)]
     assert ntm.open(short).source["detrend"] == [0, 1]
+    steady = image(1e4 + noise((4, 4, 4, 200)))
+    assert ntm.open(steady).source["detrend"] == [0]
 
 
 def test_a_file_is_unpacked_once_if_it_fits_and_workers_get_no_values(tmp_path, monkeypatch):
