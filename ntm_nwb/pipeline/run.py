@@ -19,9 +19,9 @@ from ntm_nwb.pipeline.inputs import Input, find_inputs
 from ntm_nwb.pipeline.job import Job
 from ntm_nwb.pipeline.pool import run_jobs
 from ntm_nwb.recording.options import Options
+from ntm_nwb.store.atomic import AnyPath
 from ntm_nwb.workflows.cluster import scheduler_address
 
-AnyPath = str | PathLike[str]
 COLUMNS = ["source", "file", "analysis", "status", "reason"]
 CHANGES = {"signature": "the source changed", "fingerprint": "parameters or versions changed"}
 

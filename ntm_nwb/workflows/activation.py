@@ -5,8 +5,8 @@ import numpy as np
 import xarray as xr
 from scipy import sparse
 
-from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import TopicModel
+from ntm_nwb.plugin.blame import refuse
 from ntm_nwb.plugin.corpus import Corpus
 from ntm_nwb.recording.expectation import Expectation, Part, Rates
 from ntm_nwb.recording.tally import Tallies
@@ -56,14 +56,9 @@ def activate(
     values = (
         expectation.project(result["signal_filter"].values.T) if own is None else np.asarray(own)
     )
-    if (
-        values.shape != (len(request.windows), result.sizes["topic"])
-        or not np.isfinite(values).all()
-    ):
-        raise NtmError(
-            f"{type(model).__name__}.activation must return finite values (window, topic).\n"
-            "Report this to the plugin's author."
-        )
+    shape = len(request.windows), result.sizes["topic"]
+    if model is not None and (values.shape != shape or not np.isfinite(values).all()):
+        refuse(model, "activation", f"other than finite values (window, topic) = {shape}")
     units = "SD" if own is None else "a.u."
     return xr.DataArray(values.astype(np.float32), dims=("window", "topic"), attrs={"units": units})
 

@@ -11,9 +11,9 @@ import xarray as xr
 
 from ntm_nwb import store
 from ntm_nwb.errors import NtmError, listing
+from ntm_nwb.recording.axes import AXES
 
 SCORES = ("measure", "units", "score", "control", "chance", "q")
-AXES = ("unit", "roi", "channel", "voxel")
 
 
 def compare(results: str | PathLike[str] | Mapping[str, xr.Dataset]) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from dask.delayed import Delayed
 
 from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import Reducer
+from ntm_nwb.plugin.blame import refuse
 from ntm_nwb.plugin.lazy import computable
 from ntm_nwb.recording.tasks import shared
 from ntm_nwb.stats.latent_decoder import decode_latents, fit_decoder
@@ -17,7 +18,6 @@ from ntm_nwb.stats.variance import best_dimension, dimension_scores
 from ntm_nwb.workflows.samples import Part, label_names
 
 MOST_JUDGED = 20_000, 1000  # windows and units on which the core chooses a dimension
-BLAME = "Report this to the plugin's author."
 
 
 def call(reducer: Reducer, method: str, *arguments: Any) -> Any:
@@ -51,7 +51,7 @@ def _choice(activity: np.ndarray, rng: np.random.Generator) -> xr.Dataset:
 
 def checked_state(reducer: Reducer, state: Any) -> xr.Dataset:
     if not isinstance(state, xr.Dataset):
-        raise NtmError(f"{type(reducer).__name__}.fit must return an xarray.Dataset.\n{BLAME}")
+        refuse(reducer, "fit", "no xarray.Dataset")
     check_finite(reducer, state)
     return state
 
@@ -76,19 +76,14 @@ def apply(reducer: Reducer, state: xr.Dataset, part: Part) -> Delayed:
 def _applied(reducer: Reducer, latent: Any, decoded: Any, rows: xr.Dataset) -> xr.Dataset:
     if isinstance(latent, xr.DataArray) and "window" in latent.dims:
         latent = latent.transpose("window", ...)
-    latent, name = np.asarray(latent, np.float32), type(reducer).__name__
-    if latent.ndim != 2 or len(latent) != rows.sizes["window"] or not latent.size:
-        raise NtmError(
-            f"{name}.transform must return (window, component) for {rows.sizes['window']:,} "
-            f"windows, and returned the shape {latent.shape}.\n{BLAME}"
-        )
+    latent, windows = np.asarray(latent, np.float32), rows.sizes["window"]
+    if latent.ndim != 2 or len(latent) != windows or not latent.size:
+        refuse(reducer, "transform", f"the shape {latent.shape} for {windows:,} windows")
     found = rows.assign(latent=(("window", "component"), latent))
     check_finite(reducer, found)
     if decoded is not None:
-        if not isinstance(decoded, xr.Dataset) or decoded.sizes.get("window", len(latent)) != len(
-            latent
-        ):
-            raise NtmError(f"{name}.decode must return a Dataset along window.\n{BLAME}")
+        if not isinstance(decoded, xr.Dataset) or decoded.sizes.get("window", windows) != windows:
+            refuse(reducer, "decode", "no Dataset along window")
         found.attrs["decoded"] = decoded.drop_vars(rows.coords, errors="ignore").isel(
             window=~rows["flank"].values, missing_dims="ignore"
         )

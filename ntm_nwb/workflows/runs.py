@@ -6,8 +6,8 @@ import dask
 import numpy as np
 from dask.delayed import Delayed
 
-from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import TopicModel
+from ntm_nwb.plugin.blame import refuse
 from ntm_nwb.plugin.corpus import Corpus
 from ntm_nwb.recording.tasks import held, shared, stage
 from ntm_nwb.stats.consensus import consensus
@@ -55,10 +55,11 @@ def _run(
         corpus = corpus.changed(weights=bootstrap(block, rng))
     found = np.asarray(model.fit(corpus, corpus.topics, rng), np.float32)
     if found.shape != (corpus.topics, corpus.shape[1]) or not np.isfinite(found).all():
-        raise NtmError(
-            f"{type(model).__name__}.fit must return finite values of shape (topic, word) = "
-            f"{(corpus.topics, corpus.shape[1])}; it gave {found.shape}, of which "
-            f"{(~np.isfinite(found)).sum():,} are not finite.\nReport this to the plugin's author."
+        refuse(
+            model,
+            "fit",
+            f"the shape {found.shape} with {(~np.isfinite(found)).sum():,} values that are not "
+            f"finite, for finite (topic, word) = {(corpus.topics, corpus.shape[1])}",
         )
     return found
 

@@ -7,8 +7,8 @@ import dask
 import numpy as np
 import xarray as xr
 
-from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import Reducer
+from ntm_nwb.plugin.blame import refuse
 from ntm_nwb.recording.tasks import shared, stage
 from ntm_nwb.workflows import models
 from ntm_nwb.workflows.folds import Fold, Folds
@@ -94,10 +94,7 @@ def _choose(fits: list[Fit], seed: int) -> None:
     )
     for fit, choice in zip(fits, choices, strict=True):
         if not isinstance(choice, xr.Dataset) or not choice.get("components", 0) >= 1:
-            raise NtmError(
-                f"{type(fit.reducer).__name__}.choose must return a Dataset with components.\n"
-                + models.BLAME
-            )
+            refuse(fit.reducer, "choose", "no Dataset with components")
         fit.reducer = fit.reducer.model_copy(update={"components": int(choice["components"])})
         fit.choice = choice.drop_vars("components")
 

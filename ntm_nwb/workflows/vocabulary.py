@@ -8,8 +8,8 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import WordEncoder
+from ntm_nwb.plugin.blame import refuse
 from ntm_nwb.plugin.lazy import computable
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.shelf import Shelf
@@ -92,10 +92,8 @@ class Vocabulary:
         part = encoder.encode(self.states[place], recording, windows)
         labelled = "word_sign" in getattr(part, "coords", ()) and len(part) == len(windows)
         if not labelled or (part["word_axis"] != encoder.reads).any():
-            raise NtmError(
-                f"{type(encoder).__name__}.encode must return counts ({len(windows):,} windows, "
-                f"{encoder.reads}), labelled by ntm.as_words.\nReport this to the plugin's author."
-            )
+            wanted = f"counts ({len(windows):,} windows, {encoder.reads})"
+            refuse(encoder, "encode", f"other than {wanted}, labelled by ntm.as_words")
         return part.copy(data=da.asarray(part.data))
 
 

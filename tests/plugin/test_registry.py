@@ -115,7 +115,7 @@ def test_a_model_that_returns_nonsense_is_named(three_groups):
         def fit(self, corpus, topics, rng):
             return np.full((topics, corpus.shape[1]), np.nan)
 
-    with pytest.raises(ntm.NtmError, match=r"Lost\.fit must return finite"):
+    with pytest.raises(ntm.NtmError, match=r"Lost\.fit returned .* not finite"):
         ntm.topics(three_groups.recording, method=Lost(), runs=1)
 
 
