@@ -109,7 +109,7 @@ def python() -> Blocks:
     for_plugins = [
         name
         for name in names
-        if getattr(getattr(ntm, name), "__module__", "").startswith(inner)
+        if inspect.getmodule(getattr(ntm, name)).__name__.startswith(inner)
         and name not in ("Recording", "correlograms", "progress")
     ]
     yield "## For analyses"

@@ -31,7 +31,9 @@ class Options(BaseModel):
             name = "".join(map(str, first["loc"][:1]))
             flag = "--" + f"{prefix}{name}".replace("_", "-").rstrip("-")
             given = "is missing" if first["type"] == "missing" else f"cannot be {first['input']!r}"
-            raise NtmError(f"{flag} {given}.\n{first['msg']}.") from None
+            about = name in cls.model_fields and cls.model_fields[name].description
+            about = " ".join(["", *about.split()]) if about else ""
+            raise NtmError(f"{flag} {given}.\n{first['msg']}.{about}") from None
 
 
 def _several(value: Any) -> Any:

@@ -47,7 +47,8 @@ def open(source: Any, **options: Any) -> Recording:
     if not given or len(others) > 1 or (others and sortings):
         raise NtmError(
             "several sources are the probes of one recording, and an NWB file or a Recording is "
-            "analysed on its own.\nGive one such source, or sorted folders, one for each probe."
+            "analysed on its own.\nGive one such source, or sorted folders, one for each probe. "
+            "For many recordings, use ntm run."
             if given
             else "no source is given.\nGive an NWB file, or a sorted folder for each probe."
         )

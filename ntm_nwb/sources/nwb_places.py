@@ -38,8 +38,12 @@ def _local(path: Path) -> Place:
         return Hdf5(path.name, whole)
     if is_store(whole):
         return Zarr(whole.name, whole)
-    cause = "is a folder, but no Zarr store" if whole.is_dir() else "does not exist"
-    raise NtmError(f"{path} {cause}.\nGive the path of an NWB file, in HDF5 or Zarr.")
+    if whole.is_dir():
+        raise NtmError(
+            f"{path} is a folder, but no Zarr store and no sorting.\n"
+            "List the recordings in it with ntm inspect, or analyse them all with ntm run."
+        )
+    raise NtmError(f"{path} does not exist.\nGive the path of an NWB file, in HDF5 or Zarr.")
 
 
 def _remote(source: str) -> tuple[Place, dict[str, str]]:

@@ -56,7 +56,7 @@ def _npz(path: Path) -> Spiking:
         if "unit_ids" not in file:
             raise NtmError(
                 f"{path.name} is no sorting of SpikeInterface; it holds: {listing(file)}.\n"
-                "Load its arrays in Python, and pass them to ntm.topics or ntm.from_spikes."
+                "Load its arrays in Python, and pass them to ntm.reduce, ntm.topics or from_spikes."
             )
         ids, segments = file["unit_ids"], []
         for i in range(int(file["num_segment"][0])):

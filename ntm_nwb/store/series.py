@@ -1,6 +1,7 @@
 """Activations and latents as ordinary time series, for pynapple and NWB viewers."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -30,7 +31,7 @@ def time_series(
                     TimeSeries(
                         name=label,
                         data=prepared(data[:, columns]),
-                        timestamps=prepared(centres),
+                        **_clock(centres, ordered.dims[1] == "component"),
                         unit=text_of(variable.attrs, "units") or "a.u.",
                         description=text_of(variable.attrs, "description") or str(key),
                         comments=f"{comment} Times are window centres.",
@@ -39,6 +40,14 @@ def time_series(
                 if whole and not part and ordered.dims == variable.dims:
                     exact[str(key)] = label
     return series, exact
+
+
+def _clock(centres: np.ndarray, as_rate: bool) -> dict[str, Any]:
+    """NWB asks for a rate where times are regular. Programs read those of topics as timestamps."""
+    steps = np.diff(centres)
+    if as_rate and len(steps) > 1 and np.ptp(steps) < 1e-8 < steps[0]:
+        return {"starting_time": float(centres[0]), "rate": float(1 / steps.mean())}
+    return {"timestamps": prepared(centres)}
 
 
 def _parts(axis: str, rows: int, columns: int) -> Iterator[tuple[str, slice, str]]:

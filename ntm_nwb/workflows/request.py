@@ -115,8 +115,20 @@ def open_source(source: Any, keywords: dict[str, Any], counts: bool = True) -> R
         labels, keywords["label"] = {"label": labels}, "label"
     else:
         labels = None
+    if labels:
+        parts = [_columns(name, given, np.shape(source)[:-1]) for name, given in labels.items()]
+        keywords["label"] = [",".join(own) for own in parts]
+        labels = {name: column for own in parts for name, column in own.items()}
     keywords.setdefault("windows", ARRAY_TABLE)
     return (from_counts if counts else from_values)(source, keywords.pop("step", None), labels)
+
+
+def _columns(name: str, given: Any, windows: tuple[int, ...]) -> dict[str, Any]:
+    """Two or three columns are one joint label, named as those of a time series are."""
+    if np.shape(given) not in ((*windows, 2), (*windows, 3)):
+        return {name: given}
+    columns = np.moveaxis(np.asarray(given), -1, 0)
+    return {f"{name}_{axis}": column for axis, column in zip("xyz", columns, strict=False)}
 
 
 def make_request(recording: Recording, options: Reading, fewest_windows: int = 1) -> Request:

@@ -28,7 +28,7 @@ def transform(result: xr.Dataset | str | PathLike[str], source: Any, **options: 
     ``result`` is what ``ntm.topics`` or ``ntm.reduce`` returned, or a file that holds one such
     result. Nothing is fitted again, and units are matched by id. The options choose windows and
     labels, as for ``ntm.topics``; without ``windows`` and ``bin``, time is tiled at the width
-    that was fitted on.
+    that was fitted on, and so are the windows of a model that was fitted on bins.
     """
     if not isinstance(result, xr.Dataset):
         result = choose_result(result, None)[1]
@@ -42,7 +42,9 @@ def transform(result: xr.Dataset | str | PathLike[str], source: Any, **options: 
     if not topics and is_array(source):
         options.setdefault("step", width)
     recording = open_source(source, options, counts=topics)
-    if options.get("windows") is None and options.get("bin") is None:
+    # A model of bins knows nothing of whole intervals; topics add up over any length.
+    binned = not topics and (stored["options"]["bin"] or not stored["options"]["windows"])
+    if options.get("bin") is None and (options.get("windows") is None or binned):
         options["bin"] = width
     if not topics:
         recording = with_axis(recording, stored["axis"])[0]
@@ -70,6 +72,10 @@ def transform(result: xr.Dataset | str | PathLike[str], source: Any, **options: 
 def choose_result(path: str | PathLike[str], name: str | None) -> tuple[str, xr.Dataset]:
     """The named topics or model in a result file, or its only one."""
     fitted = {key: found for key, found in store.load(path).items() if _is_fitted(found)}
+    if not fitted:
+        raise NtmError(
+            f"{path} holds no fitted topics or model.\nGive a result of ntm topics or ntm reduce."
+        )
     if name is None and len(fitted) == 1:
         name = next(iter(fitted))
     if name is None or name not in fitted:

@@ -37,6 +37,11 @@ def apply_model(
             f"The model was fitted on windows of {width:g} s and is applied to windows of "
             f"{windows.width:g} s, as if time ran at another speed."
         )
+    if "decodable" in result and not result["decodable"].all():
+        weak = result["label"].values[~result["decodable"].values]
+        request.notes.append(
+            f"The model was not shown to decode {listing(weak)}, so those values may mean nothing."
+        )
     known = (str(name)[5:] for name in result.data_vars if str(name).startswith("true_"))
     like = {apart(name): dict(result[f"decoded_{name}"].attrs) for name in known}
     everywhere = np.ones(len(windows), bool)

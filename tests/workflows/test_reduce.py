@@ -196,6 +196,12 @@ def test_angles_wrap_and_joint_labels_get_a_distance():
     assert result.decoding_score.sel(label="x_step") == pytest.approx(np.median(distance))
 
 
+def test_a_label_of_two_columns_is_a_joint_one():
+    counts, _ = classes()
+    result = ntm.reduce(counts, label={"place": counts[:, :2] + 0.1 * counts[:, 2:4]}, holdout=0.2)
+    assert result.label.values.tolist() == ["place_x", "place_y", "place_x_place_y"]
+
+
 def test_a_stored_model_gives_the_same_latents(tmp_path):
     recording = trials(np.ones(30), side=np.arange(30) % 2)
     options = {"windows": "trials", "bin": 0.25, "label": "side"}
@@ -206,6 +212,8 @@ def test_a_stored_model_gives_the_same_latents(tmp_path):
     np.testing.assert_allclose(again.latent, result.latent, atol=1e-5)
     for name in ("held_out", "decoded_side", "decoding_score"):
         xr.testing.assert_equal(again[name], result[name])
+    assert ntm.transform(result, recording, windows="trials").latent.equals(again.latent)
+    assert "not shown to decode side" in notes(again)
     assert "decoded_side" in ntm.transform(result, np.ones((7, 6)))
     with pytest.raises(ntm.NtmError, match="fitted on 6 units, and array has 5"):
         ntm.transform(result, np.ones((7, 5)))
