@@ -33,9 +33,8 @@ def peel(
 ) -> Peeled:
     """``driven()`` is what shared drive adds, and ``repeats(direction)`` its source's bursts."""
     rest, peaks, z = counts.astype(float), np.zeros((2, len(lag))), np.zeros(2)
-    echo = np.zeros(len(lag))
+    echo, ground = np.zeros(len(lag)), _ground(rest, lag)
     for _ in range(2):
-        ground = _ground(rest, lag)
         excess = rest - ground
         top = int(excess.argmax())
         way = int(lag[top] < 0)
@@ -49,17 +48,20 @@ def peel(
             ground[top] - np.median(rest),  # a broad peak lifts its own ground
             excess[np.abs(lag) > reach + AROUND].max(),  # a rhythm repeats at long lags
             echo[span].max(),
-            2 * excess[len(lag) // 2],  # no synapse acts at once
+            2 * excess[(lag * lag[top] <= 0) & (np.abs(lag) < EARLIEST)].max(),  # it spans zero
             (drive - _ground(drive, lag))[span].max() / MOST_DRIVEN,
         )
         if max(rivals) > RIVAL * excess[top]:
             break
-        peaks[way, span], z[way] = excess[span], height
-        echo += np.convolve(peaks[way], repeats(way), "same")
-        rest = counts - peaks.sum(0) - echo
+        z[way] = height
+        for _ in range(3):  # near echoes lift the ground, which sinks as they are taken away
+            peaks[way, span] += (rest - ground)[span]
+            echo = np.sum([np.convolve(peaks[k], repeats(k), "same") for k in z.nonzero()[0]], 0)
+            rest = counts - peaks.sum(0) - echo
+            ground = _ground(rest, lag)
     if z.any():
         # Where much was taken away, its errors would outweigh any other synapse.
-        ground = _ground(rest, lag).clip(0)
+        ground = ground.clip(0)
         taken = np.convolve(peaks.sum(0) + np.abs(echo), [0.3, 1, 0.3], "same")
         rest = np.where(taken > 2 * np.sqrt(ground + 1), ground, rest).clip(0)
     return Peeled(rest, peaks, echo, z)

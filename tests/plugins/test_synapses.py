@@ -217,6 +217,30 @@ def test_a_bursty_source_gets_no_edge_back():
     assert edges(ntm.connectivity(ntm.from_spikes(trains))) == dict.fromkeys(planted, 1)
 
 
+@pytest.mark.parametrize("jitter", [0, 0.0005])
+def test_strong_precise_synapses_keep_their_sign_and_direction(jitter):
+    rng = np.random.default_rng(10)
+    trains = [
+        np.sort(np.r_[own, own[::2] + interval, own[::2] + 2 * interval])
+        for own, interval in zip(poisson(rng, rate=20), np.linspace(0.004, 0.007, 6), strict=True)
+    ]
+    planted = [(0, 1), (3, 2), (4, 5)]
+    for source, target in planted:
+        passed = trains[source][rng.random(len(trains[source])) < 0.3]
+        trains[target] = np.sort(np.r_[trains[target], rng.normal(passed + 0.0025, jitter)])
+    result = ntm.connectivity(ntm.from_spikes(trains))
+    assert edges(result) == dict.fromkeys(planted, 1)
+    np.testing.assert_allclose([result.weight[pair] for pair in planted], 0.3, rtol=0.1)
+    np.testing.assert_allclose([result.delay[pair] for pair in planted], 0.0022, atol=0.0005)
+
+
+def test_a_grid_that_only_most_spikes_keep_to_makes_no_edges():
+    rng = np.random.default_rng(11)
+    trains = [own.round(3) for own in poisson(rng, rate=30)]
+    excite(trains, 0, 1, 0.1, 0.002, rng)
+    assert edges(ntm.connectivity(ntm.from_spikes(trains))) == {(0, 1): 1}
+
+
 def test_longer_delays_can_be_sought():
     rng = np.random.default_rng(9)
     trains = poisson(rng, units=2)
