@@ -93,9 +93,11 @@ def bayes(options: argparse.Namespace) -> None:
     """The Bayesian decoders are tuned on the held-out windows themselves, which flatters them."""
     source = spikes("monkey_reach")
     counts = ntm.open(source).counts(windows="trials").values
+    given = {"method": "pivae", "windows": "trials", "label": "target"}
+    binned = ntm.reduce(source, bin=0.02, holdout=0.2, **given)
+    print(f"Reach in 20 ms bins, holdout 0.2: {float(binned.decoding_score[0]):.3f}")
     for split in {"holdout": 0.2}, {"folds": 5}:
-        given = {"method": "pivae", "windows": "trials", "label": "target", **split}
-        whole, binned = ntm.reduce(source, **given), ntm.reduce(source, bin=0.02, **given)
+        whole = ntm.reduce(source, **given, **split)
         target = np.unique(whole.true_target, return_inverse=True)[1]
         tests = (
             [whole.fold.values == k for k in range(5)]
@@ -106,8 +108,7 @@ def bayes(options: argparse.Namespace) -> None:
             np.concatenate([reach(counts, target, held, pull) for held in tests]).mean()
             for pull in (0.1, 0.3, 1, 3, 10)
         )
-        ours = [float(one.decoding_score[0]) for one in (whole, binned)]
-        print(f"Reach, {split}: {ours[0]:.3f}, in 20 ms bins {ours[1]:.3f}; Bayes {rival:.3f}")
+        print(f"Reach, {split}: {float(whole.decoding_score[0]):.3f}; Bayes {rival:.3f}")
     source = spikes("head_direction")
     counts = ntm.open(source).counts(bin=0.1).values
     for holdout in 0.1, 0.2, 0.3:

@@ -13,6 +13,7 @@ from ntm_pivae.objective import Batch, Data, parts
 ROUND = 50  # steps in one compiled call
 PULLED, VALIDATED = 0.3, 0.7  # shares of the steps, up to which each lasts
 PULL, CONFUSION, DIVERGENCE = 3, 20, 4  # first weights in the loss, beside the misfit's 1
+LAST_PULL = 1
 MASKS = 2048  # rows of dropout masks that are drawn once; drawing them anew would cost most
 
 
@@ -71,7 +72,7 @@ class Course:
             weights = advance(weights, np.flatnonzero(~held), (now - 1) / rounds, now / rounds)
             found = parts(weights, data, check, 1, self.poisson, np)
             loss = found.misfit + found.divergence + found.confusion * (not self.paper)
-            # While the encoder is pulled towards its start, a worse loss is no sign of overfitting.
+            # While the encoder is pulled hard to its start, a worse loss is no sign of overfitting.
             if loss < lowest or now <= PULLED * rounds:
                 best, lowest, done = weights, loss, now
             elif now - done >= max(rounds // 5, 2):
@@ -99,7 +100,8 @@ class Course:
             weighty = max(np.exp(data.level).sum() / 300, 1)  # the misfit grows with the counts
             emphasis[:, 1] += (DIVERGENCE - 1) * (1 - progress / VALIDATED).clip(0)
             emphasis[:, 2] = weighty * CONFUSION
-            emphasis[:, 3] = weighty * PULL * (1 - progress / PULLED).clip(0)
+            # Some pull stays, or the prior would draw distant parts of the data together.
+            emphasis[:, 3] = weighty * (PULL * (1 - progress / PULLED)).clip(LAST_PULL)
         rate = self.rate * np.minimum(30 * progress + 0.01, (1 + np.cos(np.pi * progress)) / 2)
         mask = rng.integers(MASKS, size=len(progress), dtype=np.int32)
         return Plan(batch, mask, rate.astype(np.float32), emphasis)
