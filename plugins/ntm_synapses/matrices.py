@@ -119,7 +119,7 @@ def assemble(
     ]:
         notes.append(
             "Pairs left untested because they share spikes or a refractory period, as two parts "
-            f"of one cell do: {len(suspects):,} (such as {'; '.join(suspects[:5])})."
+            f"of one cell do: {len(suspects):,}, both ways (such as {'; '.join(suspects[:5])})."
         )
     score = np.sqrt(2 * np.logaddexp(0, evidence))
     return xr.Dataset(

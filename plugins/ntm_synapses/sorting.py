@@ -5,6 +5,7 @@ import numpy as np
 DUPLICATED = 0.02  # share of the sparser unit's spikes
 SAME_SPIKE = 0.0007  # seconds by which two templates may place one spike apart
 REFRACTORY = 0.0011  # seconds within which no cell fires twice
+BURST = 0.008  # seconds
 
 
 def duplicated(counts: np.ndarray, lag: np.ndarray, spikes: int) -> bool:
@@ -18,7 +19,9 @@ def duplicated(counts: np.ndarray, lag: np.ndarray, spikes: int) -> bool:
 def share_a_pause(counts: np.ndarray, lag: np.ndarray) -> bool:
     """Whether neither unit fires just after the other, as if both were parts of one cell."""
     gap = counts[np.abs(lag) < REFRACTORY]
-    expected = len(gap) * _level(counts)
+    # A sparse cell that bursts has few counts far out, and many on both sides of its pause.
+    sides = (counts[(way * lag >= REFRACTORY) & (way * lag < BURST)].mean() for way in (-1, 1))
+    expected = len(gap) * max(_level(counts), min(sides))
     return bool(expected > 4 and gap.sum() <= 0.12 * expected)
 
 

@@ -184,6 +184,16 @@ def test_spikes_lost_to_collisions_are_no_inhibition(blind):
     assert edges(ntm.connectivity(ntm.from_spikes(trains))) == {(0, 1): 1}
 
 
+def test_the_parts_of_a_sparse_bursting_cell_are_not_connected():
+    rng = np.random.default_rng(0)
+    first = np.cumsum(0.05 + rng.exponential(0.5, 500))
+    cell = (first[:, None] + rng.normal(0.0025, 0.0002, (500, 3)).cumsum(1)).ravel()
+    part = rng.random(len(cell)) < 0.5
+    others = np.sort(rng.uniform(0, cell[-1], (6, 1500)))
+    result = ntm.connectivity(ntm.from_spikes([cell[part], cell[~part], *others]))
+    assert not result["edge"].any() and not result["tested"][0, 1]
+
+
 def test_duplicated_spikes_and_split_cells_are_no_synapses():
     rng = np.random.default_rng(6)
     trains = unconnected_units(units=8, rate=15, bursts=0.4).trains
