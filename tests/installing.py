@@ -25,6 +25,10 @@ def installed(site, *projects):
         patch.syspath_prepend(site)
         patch.setenv("PYTHONPATH", str(site))
         registry.cache_clear()
+        # A command gets its plugins' flags when it is imported, which a user's process does anew.
+        modules += [f"ntm_nwb.cli.{name}" for name in ("topics", "connectivity", "reduce")]
+        for module in modules:
+            patch.delitem(sys.modules, module, raising=False)
         try:
             yield
         finally:

@@ -55,8 +55,10 @@ def index_page(folder):
 def wide_index_page(folder):
     """With names as long as those in an archive, and many labels."""
     name = f"sub-699733573_ses-715093703_behavior+ecephys{MARKUP}"
-    summary = {"units": 1234} | {f"tuned to stimulus_condition_{n}": 12 for n in range(7)}
-    page = render_recordings([Compared(name, name, "a.html", "topics", summary, "")] * 3, [])
+    labels = [f"tuned to stimulus_condition_{n}" for n in range(7)]
+    summaries = ({"units": 1234} | dict.fromkeys(labels, count) for count in (10, 11, 12))
+    compared = [Compared(name, name, "a.html", "topics", summary, "") for summary in summaries]
+    page = render_recordings(compared, [])
     (folder / "index.html").write_text(page, encoding="utf-8")
     return folder / "index.html"
 
