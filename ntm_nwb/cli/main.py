@@ -1,6 +1,8 @@
 """The ``ntm`` group. A command's module is imported only when it is run or asked for its help."""
 
+import atexit
 import codecs
+import gc
 import io
 import sys
 import unicodedata
@@ -31,6 +33,9 @@ PLAIN = str.maketrans("−–—×’μ", "---x'u") | str.maketrans(
 
 class Commands(click.Group):
     def main(self, *arguments: Any, **options: Any) -> Any:
+        # Passes over the libraries' million objects, while they load and at exit, take 2 s.
+        gc.set_threshold(10_000, 10, 100)
+        atexit.register(gc.freeze)
         # On Windows, output that goes to a file or a pipe is in a code page of 256 characters.
         codecs.register_error("ntm_nwb", _in_ascii)
         for stream in (sys.stdout, sys.stderr):
