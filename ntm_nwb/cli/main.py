@@ -1,8 +1,6 @@
 """The ``ntm`` group. A command's module is imported only when it is run or asked for its help."""
 
-import atexit
 import codecs
-import gc
 import io
 import sys
 import unicodedata
@@ -12,6 +10,7 @@ from typing import Any
 import click
 
 from ntm_nwb.errors import NtmError, listing, suggestion
+from ntm_nwb.pipeline.processes import collect_seldom
 
 COMMANDS = {
     "demo": "Simulate an experiment, analyse it, and compare found with planted.",
@@ -33,9 +32,7 @@ PLAIN = str.maketrans("−–—×’μ", "---x'u") | str.maketrans(
 
 class Commands(click.Group):
     def main(self, *arguments: Any, **options: Any) -> Any:
-        # Passes over the libraries' million objects, while they load and at exit, take 2 s.
-        gc.set_threshold(10_000, 10, 100)
-        atexit.register(gc.freeze)
+        collect_seldom()
         # On Windows, output that goes to a file or a pipe is in a code page of 256 characters.
         codecs.register_error("ntm_nwb", _in_ascii)
         for stream in (sys.stdout, sys.stderr):

@@ -1,15 +1,12 @@
 """The work on one recording. It runs in a process of its own, whose death stops no other."""
 
 import json
-import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from threading import Thread
 from typing import Any
 
 import dask
-import psutil
 
 from ntm_nwb import report, sources, store
 from ntm_nwb.errors import NtmError
@@ -88,13 +85,3 @@ class Job:
 
 def explain(error: BaseException) -> str:
     return str(error) if isinstance(error, NtmError) else f"{type(error).__name__}: {error}"
-
-
-def die_with(parent: int) -> None:
-    """A run that is killed must leave no process that still writes into its folder."""
-
-    def watch() -> None:
-        psutil.Process(parent).wait()
-        os._exit(1)
-
-    Thread(target=watch, daemon=True).start()

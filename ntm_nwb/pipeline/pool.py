@@ -11,7 +11,8 @@ from threading import Condition, Event, Lock
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from ntm_nwb.errors import NtmError
-from ntm_nwb.pipeline.job import Job, die_with, explain
+from ntm_nwb.pipeline.job import Job, explain
+from ntm_nwb.pipeline.processes import start_worker
 
 DIED = "its process died, perhaps for lack of memory.\nTry fewer --jobs."
 
@@ -53,7 +54,9 @@ def run_jobs(
     pools = []
 
     def new_pool() -> ProcessPoolExecutor:
-        pools.append(pool := ProcessPoolExecutor(1, initializer=die_with, initargs=(os.getpid(),)))
+        pools.append(
+            pool := ProcessPoolExecutor(1, initializer=start_worker, initargs=(os.getpid(),))
+        )
         return pool
 
     for _ in range(at_once):  # a pool starts its process with its first job
