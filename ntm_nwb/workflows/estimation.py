@@ -36,8 +36,8 @@ def weigh_pairs(
     """Its variables for all pairs, asked for ``size`` targets at a time."""
     units = len(recording.rows)
     places = [slice(first, min(first + size, units)) for first in range(0, units, size)]
-    blocks = [method.weight(state, recording, windows, targets) for targets in places]
-    blocks = list(dask.compute(*map(computable, blocks)))
+    lazy = (computable(method.weight(state, recording, windows, targets)) for targets in places)
+    blocks = list(dask.compute(*lazy))
     for number, targets in enumerate(places):
         blocks[number] = _checked(method, blocks[number], (units, targets.stop - targets.start))
     notes = [str(note) for block in blocks for note in block.attrs.get("notes", ())]

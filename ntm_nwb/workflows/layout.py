@@ -13,6 +13,8 @@ from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tables import Table
 from ntm_nwb.recording.windows import Windows
 
+BY_ROW = ("edges", "trial", "step", "flank", "owner")
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -108,15 +110,13 @@ class Layout:
     def _adding(
         self, edges: np.ndarray, trial: np.ndarray, step: np.ndarray, owner: np.ndarray
     ) -> "Layout":
-        added = (edges, trial, step, np.ones(len(edges), bool), owner)
-        return Layout(self.windows, *map(np.concatenate, zip(self._columns, added, strict=True)))
+        flank = np.ones(len(edges), bool)
+        added = {"edges": edges, "trial": trial, "step": step, "flank": flank, "owner": owner}
+        grown: dict[str, Any] = {name: np.r_[getattr(self, name), added[name]] for name in BY_ROW}
+        return replace(self, **grown)
 
     def _taking(self, rows: np.ndarray) -> "Layout":
-        return Layout(self.windows, *(column[rows] for column in self._columns))
-
-    @property
-    def _columns(self) -> tuple[np.ndarray, ...]:
-        return self.edges, self.trial, self.step, self.flank, self.owner
+        return replace(self, **{name: getattr(self, name)[rows] for name in BY_ROW})
 
 
 def trials_of(recording: Recording, windows: Windows, specs: tuple[str, ...]) -> np.ndarray:

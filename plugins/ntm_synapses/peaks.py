@@ -56,7 +56,7 @@ def peel(
         z[way] = height
         for _ in range(3):  # near echoes lift the ground, which sinks as they are taken away
             peaks[way, span] += (rest - ground)[span]
-            echo = np.sum([np.convolve(peaks[k], repeats(k), "same") for k in z.nonzero()[0]], 0)
+            echo = np.sum([np.convolve(peaks[k], repeats(k), "same") for k in (0, 1) if z[k]], 0)
             rest = counts - peaks.sum(0) - echo
             ground = _ground(rest, lag)
     if z.any():
