@@ -35,8 +35,6 @@ def make_folds(
     windows: Windows, trial: np.ndarray, holdout: float | None, folds: int | None, labelled: bool
 ) -> Folds:
     """Folds are consecutive. In mixed ones, drift alone would decode any label that is slow."""
-    if holdout and folds:
-        raise NtmError("--holdout and --folds both say what is held out.\nGive one of them.")
     whole = Fold(np.ones(len(windows), bool), np.zeros(len(windows), bool))
     if not (holdout or folds or labelled):
         return Folds([], whole, "")

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 import xarray as xr
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import Reducer
@@ -50,6 +50,13 @@ class ReduceOptions(Labelling):
     """The topic model that is run on a folder of texts. See `ntm plugins`."""
     vectors_topics: int | None = Field(None, ge=2, le=1000)
     """Its number of topics."""
+
+    @field_validator("folds")
+    @classmethod
+    def _one_split(cls, folds: int | None, known: ValidationInfo) -> int | None:
+        if folds and known.data.get("holdout"):
+            raise ValueError("--holdout says what is held out too. Give one of them")
+        return folds
 
     def memory(self, size: Size) -> float:
         return reducer_memory(registry().make("reducer", self.method, {}), size)

@@ -23,6 +23,7 @@ def read(tmp_path, text, encoding="utf-8"):
         ('run = "topics"\nwindows = 3', "line 7, analysis 2: windows cannot be 3"),
         ('run = "topics"\nlda_alpha = -1', "line 7, analysis 2: lda_alpha cannot be -1"),
         ('run = "topic"', r"line 6, analysis 2: run cannot be 'topic'.*mean topics\?"),
+        ('run = "reduce"\nholdout = 0.2\nfolds = 3', "line 8, analysis 2: folds cannot be 3"),
         ("bin = 1", "analysis 2: run is missing"),
         ('run = "reduce"\nmethod = "pac"', 'line 7, .*no reducer plugin "pac".*pca'),
         ('run = "connectivity"\nnetrate_driver = "cell"', "Add method netrate"),
