@@ -14,6 +14,8 @@ from ntm_nwb.recording.expectation import Block, Expectation, Part
 from ntm_nwb.stats.residuals import Residuals
 from ntm_nwb.stats.significance import blockwise_p
 
+CANCELLED = 0.5  # of the variance that independent signals would have
+
 
 def joint_moments(residuals: np.ndarray, filters: np.ndarray) -> np.ndarray:
     """Under each filter, the summed squares of single signals, and the summed products of two
@@ -104,4 +106,8 @@ def reliability_p(
     # ratio's expansion. Its pairs must agree, or the remains of a stronger group could pass.
     fast_p = blockwise_p(pairs + skew.clip(-2, 2) / 3 * triples)
     fast_p[blockwise_p(pairs) > 0.5] = 1
-    return np.minimum(fast_p / 0.8, slow_p / 0.2).clip(max=1)
+    # Signals that cancel under a filter are no group: it points along the gain, which was taken
+    # out. They cancel when shifted too, and a long recording shows any slight difference.
+    alone, together = scores[0, 1, :2].sum(1)
+    cancel = together < -CANCELLED * alone
+    return np.where(cancel, 1, np.minimum(fast_p / 0.8, slow_p / 0.2).clip(max=1))

@@ -7,7 +7,7 @@ from scipy import sparse, stats
 
 from ntm_nwb.recording.rate_fit import fit_rates
 from ntm_nwb.stats import _kernels, anatomy
-from ntm_nwb.stats.coactivation import joint_moments
+from ntm_nwb.stats.coactivation import joint_moments, reliability_p
 from ntm_nwb.stats.consensus import consensus, recurrence
 from ntm_nwb.stats.fields import find_field
 from ntm_nwb.stats.residuals import Residuals
@@ -130,3 +130,13 @@ def test_depths_compare_only_within_a_probe(rng):
     found = anatomy.depths(member, depth, probe, rng.random(200), np.ones(2, bool), rng)
     assert (found.probe[0], found.depth[0], found.depth_span[0]) == ("b", 45, 8)
     assert found.depth_q[0] < 0.01 < 0.5 < found.depth_q[1]
+
+
+def test_signals_that_cancel_are_no_group_however_they_differ_from_shifted_ones():
+    scores = np.random.default_rng(0).normal(0, 0.01, (25, 2, 3, 200, 2))
+    scores[:, :, 0] = 1
+    scores[:, :, 1] += [0, -0.9]  # the second filter points along the gain
+    scores[0, :, 1] += 0.1
+    none = np.zeros(2)
+    p = reliability_p(scores, none, none, none, np.arange(10.0))
+    assert p[0] < 1e-6 and p[1] == 1
