@@ -13,6 +13,7 @@ from time import perf_counter
 
 import dask
 import numpy as np
+from ntm_nwb.workflows.training import gather
 from peers import fit_tomotopy
 from scipy import sparse
 from threadpoolctl import threadpool_limits
@@ -20,7 +21,6 @@ from threadpoolctl import threadpool_limits
 import ntm_nwb as ntm
 from ntm_lda import LDA
 from ntm_nwb.stats.spectrum import spectrum
-from ntm_nwb.workflows.training import gather
 from ntm_nwb.workflows.vocabulary import Vocabulary
 from ntm_nwb.workflows.words import make_encoders
 

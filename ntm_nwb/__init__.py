@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from ntm_nwb.sources import open as open
     from ntm_nwb.sources.arrays import from_spikes as from_spikes
     from ntm_nwb.stats.label_grid import LabelGrid as LabelGrid
+    from ntm_nwb.stats.pairs import Pairs as Pairs
     from ntm_nwb.store import load as load
     from ntm_nwb.store import save as save
     from ntm_nwb.workflows.comparison import compare as compare
@@ -76,6 +77,7 @@ _HOMES = {
     "recording.correlograms": ["correlograms"],
     "recording.spike_vector": ["SpikeVector"],
     "stats.label_grid": ["LabelGrid"],
+    "stats.pairs": ["Pairs"],
     "workflows.connectivity": ["connectivity"],
     "workflows.edges": ["edge_table", "to_networkx"],
     "workflows.reduce": ["reduce"],

@@ -46,9 +46,18 @@ class WordEncoder(Plugin):
 
 
 class TopicModel(Plugin):
-    """Finds words that occur together. The core repeats it and keeps what recurs."""
+    """Finds words that occur together. The core tests and describes the topics."""
 
     default_words: ClassVar[tuple[str, ...]] = ()
+    loadings: ClassVar[bool] = False  # True if weights are loadings even where none is negative
+
+    @property
+    def one_fit(self) -> bool:
+        """Whether the topics are those of one fit to all windows, which chooses their number.
+
+        Otherwise the core counts them, and they are the consensus of many runs.
+        """
+        return False
 
     def prepare(self, corpus: Corpus) -> Corpus:
         """Work that all runs share, done once. Hand it on with ``corpus.keeping(...)``."""
@@ -56,7 +65,11 @@ class TopicModel(Plugin):
 
     @abstractmethod
     def fit(self, corpus: Corpus, topics: int, rng: np.random.Generator) -> np.ndarray:
-        """One run: (topic, word), as shares or as signed loadings."""
+        """One run: (topic, word), as shares or as signed loadings.
+
+        A model of ``one_fit`` is given 0 for ``topics`` unless the user named a number, and
+        then returns as many as it finds, one at least.
+        """
 
     def activation(self, topic_word: np.ndarray, corpus: Corpus) -> np.ndarray | None:
         """How active each topic is in each window, (window, topic); None leaves it to the core."""

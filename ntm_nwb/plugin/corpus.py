@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ntm_nwb.stats.pairs import Pairs, Population
 from ntm_nwb.stats.residuals import Residuals
 from ntm_nwb.stats.spectrum import Spectrum
 
@@ -29,6 +30,8 @@ class Corpus:
     ) -> None:
         self.blocks, self.sign, self.signal = list(blocks), sign, signal
         self._residuals, self._spectrum = residuals, spectrum
+        self._population: Population | None = None
+        self._pairs: Pairs | None = None  # of all documents
         self.shape = (sum(block.shape[0] for block in self.blocks), len(sign))
         self.weights = np.ones(self.shape[0], np.float32)  # how often each document counts
         self.frequency = np.array([block.sum(0) for block in self.blocks], np.float64).sum(0)
@@ -38,7 +41,8 @@ class Corpus:
 
     def __sizeof__(self) -> int:
         """A cluster places and spills by this."""
-        return 8 * sum(block.nnz for block in self.blocks) + self._residuals.__sizeof__()
+        signals = self._residuals.__sizeof__() + self._population.__sizeof__()
+        return 8 * sum(block.nnz for block in self.blocks) + signals
 
     def matrix(self) -> sparse.csr_array:
         """All documents in one matrix, each as often as its weight says. This makes a copy."""
@@ -55,6 +59,13 @@ class Corpus:
         assert self._spectrum is not None, "components exist only while topics are fitted"
         return self._spectrum.vectors[:, : self.topics]
 
+    def pairs(self) -> Pairs:
+        """The covariances of the signals at several time scales, under the ``weights``."""
+        if self._pairs is not None and (self.weights == 1).all():
+            return self._pairs
+        assert self._population is not None, "pairs exist only while topics are fitted"
+        return self._population.pairs(self.weights)
+
     def keeping(self, **values: Any) -> "Corpus":
         """The same corpus, with ``values`` in ``kept`` for every run to read."""
         return self.changed(kept=self.kept | values)
@@ -67,7 +78,9 @@ class Corpus:
 
     def outline(self) -> "Corpus":
         """What is known of the words, without the documents."""
-        return self.changed(blocks=[], _residuals=None, _spectrum=None)
+        return self.changed(
+            blocks=[], _residuals=None, _spectrum=None, _population=None, _pairs=None
+        )
 
     def reordered(self, order: np.ndarray) -> "Corpus":
         """The same documents, with the words listed in another order."""

@@ -93,16 +93,23 @@ class Registry:
         own = [name for name in cls.model_fields if prefix + name in keywords]
         return cls.parse({name: keywords.pop(prefix + name) for name in own}, prefix)
 
+    def idle(self, keywords: Mapping[str, Any]) -> dict[str, Entry]:
+        """Those of the keywords that set up a plugin, each with that plugin."""
+        return {
+            keyword: entry
+            for entry in self.entries
+            for name in entry.plugin.model_fields
+            if (keyword := f"{entry.name}_{name}".replace("-", "_")) in keywords
+        }
+
     def refuse_idle(self, keywords: Mapping[str, Any]) -> None:
         """Keywords that are left after ``make`` may belong to a plugin that was not chosen."""
-        for entry in self.entries:
-            for name in entry.plugin.model_fields:
-                if (keyword := f"{entry.name}_{name}".replace("-", "_")) in keywords:
-                    option = "--words" if entry.kind == "words" else "--method"
-                    raise NtmError(
-                        f'--{keyword.replace("_", "-")} sets up "{entry.name}", which was not '
-                        f"chosen by name.\nAdd {option} {entry.name}, or leave it out."
-                    )
+        for keyword, entry in self.idle(keywords).items():
+            option = "--words" if entry.kind == "words" else "--method"
+            raise NtmError(
+                f'--{keyword.replace("_", "-")} sets up "{entry.name}", which was not '
+                f"chosen by name.\nAdd {option} {entry.name}, or leave it out."
+            )
 
     def restore(self, record: Mapping[str, Any]) -> Any:
         """The plugin that ``describe`` gave this record of."""

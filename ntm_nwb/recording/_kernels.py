@@ -103,6 +103,24 @@ def rotate(times: np.ndarray, spans: np.ndarray, lag: float, out: np.ndarray) ->
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
+def discounted(count: float, burstiness: float) -> float:
+    """The expected number of independent events behind a count.
+
+    Under a negative binomial of the shape r = 1 / ``burstiness``, it is r (ψ(n + r) − ψ(r)): n
+    for a Poisson unit, and near 1 for any burst of a very bursty one. ψ(x) ≈ log(x − ½) for x > 1.
+    """
+    if count <= 1 or burstiness < 1e-6:
+        return count
+    return 1 + np.log1p(burstiness * (count - 1) / (1 + burstiness / 2)) / burstiness
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def expected_discounted(mean: float, burstiness: float) -> float:
+    """The mean of ``discounted`` under that negative binomial."""
+    return mean if burstiness < 1e-6 else np.log1p(burstiness * mean) / burstiness
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
 def compare(
     counts: np.ndarray,
     rate: np.ndarray,
@@ -111,6 +129,7 @@ def compare(
     pattern: np.ndarray,
     gain: np.ndarray,
     coupling: np.ndarray,
+    burstiness: np.ndarray,
     scale: np.ndarray,
     floor: np.float32,
     most: np.float32,
@@ -130,10 +149,16 @@ def compare(
         own, count, change = rate[cell[window]], counts[window], gain[window] - one
         seen, usual = observed[window], expected[window]
         for column in range(len(scale)):
-            usual[column] = own[column] * exposure[column] * scale[column]
+            usual[column] = own[column] * exposure[column]
         for column in range(len(scale)):
             usual[column] *= max(one + change * coupling[column], least)
+            seen[column] = count[column]
         for column in range(len(scale)):
+            if burstiness[column]:
+                usual[column] = expected_discounted(usual[column], burstiness[column])
+                seen[column] = discounted(seen[column], burstiness[column])
+        for column in range(len(scale)):
+            usual[column] *= scale[column]
             sd = np.sqrt(usual[column] + floor * scale[column])
-            value = min(np.float32(count[column]) * scale[column], usual[column] + most * sd)
+            value = min(seen[column] * scale[column], usual[column] + most * sd)
             seen[column] = (value - usual[column]) / sd if in_sd else value

@@ -1,6 +1,6 @@
 """What each unit would fire on its own: its running rate, times the population's gain."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -18,16 +18,23 @@ MOST_SD = 8.0  # a burst or an artefact counts no more than this
 
 
 class Rates(NamedTuple):
-    """What is learned from the training windows. Each is (column,)."""
+    """What is learned from the windows of a fit. Each is (column,)."""
 
     mean: np.ndarray  # per second
     dispersion: np.ndarray  # variance over expectation; 1 for Poisson
     coupling: np.ndarray  # how strongly it follows the population's gain; 0 if there is none
     gain_weight: np.ndarray  # of its counts, in that gain
+    burstiness: np.ndarray  # 1 / the shape of its negative binomial; 0 for Poisson
 
     @classmethod
     def plain(cls, mean: np.ndarray) -> "Rates":
-        return cls(mean, np.ones_like(mean), np.zeros_like(mean), np.zeros_like(mean))
+        return cls(mean, np.ones_like(mean), *np.zeros((3, len(mean)), mean.dtype))
+
+    @classmethod
+    def stored(cls, variables: Mapping[Any, Any], prefix: str = "") -> list[Any]:
+        """The fields among a Dataset's variables. Where no burstiness was stored, it is 0."""
+        found = {f"{prefix}burstiness": 0 * variables[f"{prefix}mean"], **variables}
+        return [found[prefix + name].data for name in cls._fields]
 
 
 class Part:
@@ -73,14 +80,14 @@ class Block:
         return np.multiply(rate, self.exposure.dense(), out=rate)
 
     def compared(self, in_sd: bool = False) -> np.ndarray:
-        """Observed and expected counts, divided by their dispersion so that they vary like
-        Poisson's. With ``in_sd``, the residuals take the place of the first."""
+        """Observed and expected counts, with bursts discounted, and divided by their dispersion
+        so that they vary like Poisson's. With ``in_sd``, residuals replace the first."""
         from ntm_nwb.recording import _kernels
 
         found = np.empty((2, *self.counts.shape), np.float32)
         _kernels.compare(
             self.counts, self.rate, self.cell, self.exposure.seconds, self.exposure.pattern,
-            self.gain, self.rates.coupling, 1 / self.rates.dispersion,
+            self.gain, self.rates.coupling, self.rates.burstiness, 1 / self.rates.dispersion,
             np.float32(NOISE_FLOOR), np.float32(MOST_SD), in_sd, found[0], found[1],
         )  # fmt: skip
         return found
@@ -151,7 +158,8 @@ class Expectation:
 
     def without_gain(self) -> "Expectation":
         """Against the stored means alone, so that no column depends on another."""
-        plain = Rates.plain(self.rates.mean)._replace(dispersion=self.rates.dispersion)
+        none = np.zeros_like(self.rates.mean)
+        plain = self.rates._replace(coupling=none, gain_weight=none)
         return Expectation.of(self.tallies, plain).held()
 
     def _tasks(self, over: Work, work: Work, arguments: Sequence[Any]) -> list[Delayed]:

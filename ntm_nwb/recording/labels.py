@@ -1,7 +1,7 @@
 """Labels: what happened in each window, from table columns and time series."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -27,6 +27,19 @@ class Label:
     share: sparse.csr_array
     joint_name: str = ""
     notes: tuple[str, ...] = ()
+    stepwise: bool = False  # whether a value holds for a whole trial or state, and is not measured
+
+    def samples(self, windows: Windows) -> np.ndarray | None:
+        """Under a stepwise label, the trial of each window: those that follow each other with
+        no gap and with the same values. Under any other, each window is a sample."""
+        if not self.stepwise:
+            return None
+        row = intervals.runs(np.diff(self.share.indptr))[0]
+        leads = self.share.data > self.share.max(1).toarray().ravel()[row] / 2
+        marks = np.random.default_rng(0).random(self.share.shape[1])[self.share.indices]
+        changes = np.diff(np.bincount(row, marks * leads, len(windows))) != 0
+        gaps = windows.start[1:] - windows.stop[:-1] > 0.25 * windows.width
+        return np.cumsum(np.r_[False, changes | gaps])
 
     @property
     def name(self) -> str:
@@ -155,7 +168,7 @@ def _from_series(
     series: Series, name: str, windows: Windows, periods: Mapping[str, float]
 ) -> Label:
     label = _label(*series_shares(series, name, windows), series.unit, periods, "")
-    return Label(label.scales, label.share, name, label.notes)
+    return replace(label, joint_name=name)
 
 
 def _shares(windows: Windows, spans: np.ndarray) -> sparse.csr_array:
@@ -189,7 +202,10 @@ def _label(
     if not known.all():
         rows = f"Rows of {table}" if table else "Samples"
         notes.append(f"{rows} without a value of {' or '.join(columns)}: {(~known).sum():,}.")
-    return Label(scales, share, notes=tuple(notes))
+    # A number is stepwise too if each row of its table, or sample of its series, lasts long.
+    lasting = np.count_nonzero(np.diff(share.indptr)) > (1.5 if table else 5) * len(used)
+    stepwise = lasting or not any(scale.continuous for scale in scales)
+    return Label(scales, share, "", tuple(notes), stepwise)
 
 
 def _combine(first: Label, second: Label) -> Label:
@@ -202,7 +218,8 @@ def _combine(first: Label, second: Label) -> Label:
     value = left.col[entry] * right.shape[1] + right.indices[other]
     pairs = (left.data[entry] * right.data[other], (left.row[entry], value))
     share = sparse.csr_array(pairs, (left.shape[0], size))
-    return Label(scales, share, f"{first.name}_{second.name}", first.notes + second.notes)
+    name, notes = f"{first.name}_{second.name}", first.notes + second.notes
+    return Label(scales, share, name, notes, first.stepwise and second.stepwise)
 
 
 def _checked_shape(scales: tuple[Scale, ...]) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""Learn each column's mean rate, its part in the population's gain, and its dispersion."""
+"""Learn each column's mean rate, its part in the population's gain, burstiness and dispersion."""
 
 from dataclasses import replace
 
@@ -25,6 +25,7 @@ def fit_rates(tallies: Tallies, baseline: float, units: int | None = None) -> Ex
         rates = dask.delayed(_with_gain)(model.rates, moments, model.windows, units)
         model = Expectation.of(tallies, rates, running)
         model = _under(model, dask.delayed(_coupled)(rates, model.summed(_slopes), units))
+    model = _under(model, dask.delayed(_bursty)(model.rates, model.summed(_excess_variances)))
     return _under(model, dask.delayed(_dispersed)(model.rates, model.summed(_variances)))
 
 
@@ -53,6 +54,18 @@ def _coupled(rates: Rates, slopes: np.ndarray, units: int | None) -> Rates:
     coupling, (along, variance) = np.zeros_like(rates.mean), slopes[:, :units] + PRIOR_COUPLING
     coupling[:units] = (along / variance).clip(0, 3) * rates.gain_weight.any()
     return rates._replace(coupling=coupling)
+
+
+def _excess_variances(block: Block) -> np.ndarray:
+    expected = block.compared()[1]
+    excess = np.square(block.counts - expected) - expected
+    return np.array([excess.sum(0), np.square(expected).sum(0)], np.float64)
+
+
+def _bursty(rates: Rates, variances: np.ndarray) -> Rates:
+    """By the method of moments: a negative binomial has the variance μ + burstiness μ²."""
+    excess, square = variances
+    return rates._replace(burstiness=(excess / (square + 1)).clip(0).astype(np.float32))
 
 
 def _variances(block: Block) -> np.ndarray:

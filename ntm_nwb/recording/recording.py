@@ -23,7 +23,7 @@ from ntm_nwb.recording.survey import Spikes, Survey
 from ntm_nwb.recording.tables import Series, Table, find
 from ntm_nwb.recording.tally import Exposure, Tallies, Tally, compact
 from ntm_nwb.recording.tasks import shared
-from ntm_nwb.recording.windows import Cut, Windows, cut_table, tile_time
+from ntm_nwb.recording.windows import DEFAULT_BIN, Cut, Windows, cut_table, tile_time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -161,7 +161,7 @@ class Recording:
     def trains(self) -> list[tuple[slice, Delayed]]:
         """Blocks of selected units: their place on the unit axis, and their delayed ``Trains``."""
         if self.moved:
-            chosen = [dask.delayed(Trains.fetched)(trains) for trains in self.moved]
+            chosen = self.moved
         else:
             stored, chosen = self.spikes.loaded[0], []
             for rows in (self.rows[place] for place in self._places):
@@ -199,11 +199,18 @@ class Recording:
 
     def cut(self, cut: Cut) -> Windows:
         found = (
-            tile_time(self.observed, cut)
+            tile_time(self.observed, cut, self.usual_bin)
             if cut.windows is None
             else cut_table(self.table(cut.windows), cut)
         )
         return replace(found, segments=self.segments)
+
+    @property
+    def usual_bin(self) -> float:
+        """Without units, whole frames of the slowest imaging: a shorter window adds nothing."""
+        series = (self.signals[name] for name in self.chosen or self.signals)
+        frames = [one.step for one in series if one.kind == "roi" and not len(self.rows)]
+        return max([DEFAULT_BIN, *frames])
 
     def counts(self, windows: Any = None, **options: Any) -> xr.DataArray:
         """Spike counts (window, unit) on dask; NaN where a unit was not observed."""
@@ -267,18 +274,6 @@ class Recording:
         moved = [
             trains.rotate(shared(circles[place]), lags[place]) for place, trains in self.trains
         ]
-        return self._with_spikes(moved)
-
-    def inside(self, windows: Windows) -> "Recording":
-        """Only the spikes in the windows, picked out now so that many nulls need not."""
-        if not len(self.rows):
-            return self
-        share = np.diff(intervals.union(windows.edges)).sum() / np.diff(self.observed).sum()
-        shelf = shared(Shelf(8 * share * sum(self.survey.spikes)))
-        blocks = (trains.shelved(shelf) for _, trains in self.shifted(windows, None).trains)
-        return self._with_spikes(list(dask.persist(*blocks)))
-
-    def _with_spikes(self, moved: list[Delayed]) -> "Recording":
         null = replace(self, moved=moved)
         null.__dict__.update(
             rows=self.rows, units=self.units, observed_by_unit=self.observed_by_unit

@@ -13,7 +13,8 @@ from ntm_nwb.recording.windows import Windows
 
 
 def rates(recording: Recording, windows: Windows) -> xr.Dataset:
-    """Each unit's ``mean`` rate in Hz, ``dispersion`` and part in the population's gain; lazy."""
+    """Each unit's ``mean`` rate in Hz, ``burstiness``, ``dispersion`` and part in the
+    population's gain; lazy."""
     fitted = fit_rates(
         recording.tally(windows), windows.baseline, None if windows.gain else 0
     ).rates
@@ -29,10 +30,11 @@ def rates(recording: Recording, windows: Windows) -> xr.Dataset:
 def residuals(rates: xr.Dataset, recording: Recording, windows: Windows) -> xr.DataArray:
     """Counts minus their expectation, in SD: (window, unit) on dask, 0 where unobserved.
 
+    Bursts are discounted in both.
     The expectation is the unit's running rate over ``windows.baseline`` seconds, times the
     observed length of the window and the population's gain in it.
     """
-    stored = dask.delayed(Rates)(*(rates[name].data for name in Rates._fields))
+    stored = dask.delayed(Rates)(*Rates.stored(rates))
     model = Expectation.of(recording.tally(windows), stored, windows.baseline)
     blocks = [
         da.from_delayed(

@@ -8,6 +8,7 @@ import numpy as np
 from dask.delayed import Delayed
 from scipy import sparse
 
+from ntm_nwb.recording import intervals
 from ntm_nwb.recording.shelf import Shelf
 from ntm_nwb.recording.tally import Tallies, Tally
 from ntm_nwb.recording.tasks import shared
@@ -57,8 +58,11 @@ def _running(place: np.ndarray, sums: Sequence[_Sums], mean: np.ndarray, shelf: 
     places, cell = np.unique(place, return_inverse=True)
     spikes, seconds = np.zeros((2, len(places), len(mean)), np.float32)
     for part in sums:
-        near = np.abs(places[:, None] - part.places) <= CELLS_PER_SPAN // 2
-        near = sparse.csr_array(near, dtype=np.float32)
+        low = np.searchsorted(part.places, places - CELLS_PER_SPAN // 2)
+        high = np.searchsorted(part.places, places + CELLS_PER_SPAN // 2, "right")
+        row, step = intervals.runs(high - low)
+        entries = np.ones(len(row), np.float32), (row, low[row] + step)
+        near = sparse.csr_array(entries, (len(places), len(part.places)))
         spikes += near @ part.spikes
         seconds += (near @ part.seconds)[:, part.pattern]
     relative = (spikes + PRIOR_SPIKES) / (seconds * mean + PRIOR_SPIKES)

@@ -78,16 +78,9 @@ class Tallies:
     columns: int
 
     @classmethod
-    def of(
-        cls,
-        blocks: Sequence[Delayed],
-        start: np.ndarray,
-        columns: int,
-        whole: Sequence[slice] = (),
-    ) -> "Tallies":
-        """From a delayed ``Tally`` of all windows for each run of columns. No part divides one of
-        the runs of windows in ``whole``."""
-        rows = _parts(len(start), columns, whole)
+    def of(cls, blocks: Sequence[Delayed], start: np.ndarray, columns: int) -> "Tallies":
+        """From a delayed ``Tally`` of all windows for each run of columns."""
+        rows = _parts(len(start), columns)
         shelf = shared(Shelf(len(start) * columns))
         parts = [dask.delayed(_part)(own, shelf, *blocks) for own in rows]
         return cls(parts, rows, start, columns)
@@ -113,9 +106,9 @@ def window_blocks(windows: int, columns: int) -> list[slice]:
     return [slice(first, min(first + size, windows)) for first in range(0, windows, size)]
 
 
-def _parts(windows: int, columns: int, blocks: Sequence[slice]) -> list[slice]:
-    """Runs of whole ``blocks``, of about equal size and each enough work for a task."""
-    blocks = blocks or window_blocks(windows, columns)
+def _parts(windows: int, columns: int) -> list[slice]:
+    """Runs of whole blocks, of about equal size and each enough work for a task."""
+    blocks = window_blocks(windows, columns)
     count = int(np.clip(min(windows // PART[0], windows * columns // PART[1]), 1, len(blocks)))
     firsts = [blocks[part * len(blocks) // count].start for part in range(count)]
     return [slice(*ends) for ends in pairwise([*firsts, windows])]

@@ -30,7 +30,8 @@ class Cut(Options):
     trials: Annotated[tuple[str, ...], Several] = ()
     """Select rows of that table by a column, written like --where."""
     bin: float | None = Field(None, gt=0)
-    """Window width in seconds; each interval is tiled from its start. 0.1 without a table."""
+    """Window width in seconds; each interval is tiled from its start. Without a table 0.1, or
+    one frame of slower imaging."""
     align: str | None = None
     """Time column of the table at which windows start, in place of start_time."""
     length: float | None = Field(None, gt=0)
@@ -99,13 +100,19 @@ class Windows:
         return replace(self, edges=self.edges[keep], rows=rows)
 
 
-def tile_time(observed: np.ndarray, cut: Cut) -> Windows:
+def beats(grid: float, width: float) -> bool:
+    """Windows that hold now more and now fewer points of a grid make all units rise together."""
+    points = width / grid
+    return points < 50 and abs(points - round(points)) > 0.02
+
+
+def tile_time(observed: np.ndarray, cut: Cut, usual: float = DEFAULT_BIN) -> Windows:
     """Windows that tile each observed interval from its start."""
     if cut.align or cut.length or cut.trials:
         raise NtmError(
             "--align, --length and --trials describe the rows of a table.\nAdd --windows TABLE."
         )
-    edges, _ = _tile(observed, cut.bin or DEFAULT_BIN)
+    edges, _ = _tile(observed, cut.bin or usual)
     return Windows(edges, cut.delay, _baseline(edges, cut), cut.gain)
 
 

@@ -1,5 +1,6 @@
 """Recordings with known truth, for the demo, for tests and for plugin authors."""
 
+from ntm_nwb.simulate.hybrids import planted_groups, shifted_units
 from ntm_nwb.simulate.images import planted_sources
 from ntm_nwb.simulate.izhikevich import izhikevich_network
 from ntm_nwb.simulate.latents import continuous_latents, five_colours
@@ -22,7 +23,9 @@ __all__ = [
     "match_groups",
     "memory_task",
     "overlapping_groups",
+    "planted_groups",
     "planted_sources",
+    "shifted_units",
     "sparse_noise",
     "synaptic_network",
     "unconnected_units",

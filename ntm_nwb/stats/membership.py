@@ -1,43 +1,93 @@
-"""Which signals belong to a group."""
+"""Which signals belong to a topic."""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from ntm_nwb.recording.expectation import Block, Expectation
-from ntm_nwb.stats.vectors import apart
+from ntm_nwb.stats.evidence import HELD, leading
+from ntm_nwb.stats.fluctuations import Fluctuations, power_spectrum
+from ntm_nwb.stats.pairs import (
+    Population,
+    bartlett,
+    covariance_noise,
+    epoch_variances,
+    normal_ratio,
+    relative_sensitivity,
+)
 
 
-def membership(
-    model: Expectation, states: np.ndarray, rivals: np.ndarray, weight: np.ndarray
-) -> np.ndarray:
-    """The z (topic, signal) of observed against expected counts while each group is on.
+class Courses(NamedTuple):
+    """The topics of one scale, as weighted sums of their signals' fluctuations."""
 
-    What the groups marked in ``rivals`` (topic, topic) explain is left out. So is a signal's own
-    vote: ``weight`` (topic, signal) says how much it counted in the ``states``.
+    scale: int
+    topics: np.ndarray  # (topic,): their places among all
+    values: np.ndarray  # (topic, window), with variance 1
+    weights: np.ndarray  # (topic, signal) that give them
+    explained: np.ndarray  # (topic, signal): the covariance with them that rivals account for
+
+
+def courses(
+    population: Population,
+    weights: np.ndarray,
+    scales: np.ndarray,
+    strengths: np.ndarray,
+    gain: np.ndarray,
+    signals: int,
+) -> list[Courses]:
+    """Of topics with these ``weights`` (topic, signal of the population), each at its scale.
+
+    Other topics explain as much as their ``strengths`` (topic, scale) say, and so does the
+    ``gain`` (scale, signal).
     """
-    centred = states - states.mean(0)
-    own = apart(centred.T, rivals).T
-    pull = states * (1 - states) / np.linalg.norm(centred, axis=0).clip(1e-6)
-    surplus, variance, echo = model.total(_sums, own, pull)
-    surplus -= weight * echo
-    if (spiking := model.rates.coupling > 0).any():
-        # A group's own spikes raise the population's gain, which makes all others seem to fall.
-        change, weights = (surplus / variance.clip(1e-9))[:, spiking], np.sqrt(variance[:, spiking])
-        usual = np.quantile(change, 0.5, 1, weights=weights + 1e-9, method="inverted_cdf")
-        surplus -= usual[:, None] * variance * spiking
-    return surplus / np.sqrt(variance + 1e-3)
+    found, reference = [], population.scales[population.window_scale]
+    for scale in np.unique(scales).tolist():
+        series, topics = population.scales[scale], np.flatnonzero(scales == scale)
+        loadings = np.vstack([weights, gain[scale]]) * relative_sensitivity(series, reference)
+        own = loadings[topics].astype(np.float32)
+        values = np.hstack([own @ chunk for _, chunk in series.chunks()])
+        spread = values.std(1, keepdims=True).clip(1e-20)
+        own = own / spread
+        rivals = np.r_[strengths[:, scale], 1] * (topics[:, None] != np.arange(len(loadings)))
+        explained = (rivals * (own @ loadings.T)) @ loadings - own * (rivals @ np.square(loadings))
+        wide = np.zeros((2, len(topics), signals), np.float32)
+        wide[..., population.signals] = own, explained
+        found.append(Courses(scale, topics, values / spread, *wide))
+    return found
 
 
-def _sums(block: Block, own: np.ndarray, pull: np.ndarray) -> np.ndarray:
-    (observed, expected), own, pull = block.compared(), own[block.rows].T, pull[block.rows].T
-    sums = own @ (observed - expected), np.square(own) @ expected, pull @ expected
-    return np.array(sums, np.float64)
+def membership(block: list[Fluctuations], place: slice, topics: list[Courses]) -> np.ndarray:
+    """(2, topic, signal) for a block of signals: the correlation of each with the topic's *other*
+    signals; and what rivals leave of that, as a standard normal z."""
+    found = np.zeros((2, sum(len(one.topics) for one in topics), len(block[0].levels)), np.float32)
+    for series, course in zip(block, topics, strict=True):
+        windows, own = course.values.shape[1], course.weights[:, place]
+        covariance = squares = np.float32(0)
+        for first, chunk in series.chunks():
+            covariance = covariance + course.values[:, first : first + chunk.shape[1]] @ chunk.T
+            squares = squares + epoch_variances(chunk, first, windows)
+        covariance = covariance / windows
+        rest = np.sqrt((1 - 2 * own * covariance + np.square(own)).clip(1e-3))
+        correlation = (covariance - own) / rest
+        noise = covariance_noise(epoch_variances(course.values, 0, windows), squares, windows)
+        error = np.sqrt(noise * bartlett(power_spectrum(course.values), series.spectrum))
+        skewness = np.outer((course.values**3).mean(1), series.skewness) * error
+        z = (correlation - course.explained[:, place] / rest) / error * (series.unit > 0)
+        found[:, course.topics] = correlation, z * normal_ratio(z, skewness)
+    return found
 
 
-def members(z: np.ndarray) -> np.ndarray:
-    """+1 and -1 for the signals that stand out from chance and matter to the topic, else 0."""
-    size = np.abs(z)
-    chance = -ndtri(0.025 / z.shape[1])
-    # With enough data nearly every unit differs from zero.
-    leading = np.sqrt((size**4).sum(1) / np.square(size).sum(1).clip(1e-9))
-    return (np.sign(z) * (size > np.maximum(chance, 0.25 * leading)[:, None])).astype(np.int8)
+def members(weights: np.ndarray, correlation: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """+1 and -1 for the signals that pass Bonferroni's bound at 0.05 and matter to the topic.
+
+    With enough data nearly every cell differs from zero. So the topic must hold a member, with
+    a quarter of its leading weight; or, as most models have no weights for cells that fall while
+    the others rise, it must fall half as much as those rise.
+    """
+    clear, rise = (
+        np.abs(z) > -ndtri(0.025 / z.shape[1]),
+        np.sign((weights**3).sum(1, keepdims=True)),
+    )
+    held = np.sign(z) * weights > HELD * leading(weights)[:, None]
+    falls = (rise * z < 0) & (-rise * correlation > 2 * HELD * leading(correlation * held)[:, None])
+    return (np.sign(z) * (clear & (held | falls))).astype(np.int8)

@@ -1,7 +1,6 @@
 """p values from surrogates, and q values from p values."""
 
 import numpy as np
-from scipy.special import logsumexp
 from scipy.stats import false_discovery_control
 
 SMALLEST_P = 1e-12  # surrogates support no finer claim
@@ -15,6 +14,11 @@ def q_values(p: np.ndarray) -> np.ndarray:
     if tested.any():
         q[tested] = false_discovery_control(p[tested].clip(SMALLEST_P, 1), method="by")
     return q
+
+
+def topic_q(p: np.ndarray, reliable: np.ndarray) -> np.ndarray:
+    """Reliable topics are a family of their own, so that spare candidates cost them nothing."""
+    return np.where(reliable, q_values(np.where(reliable, p, np.nan)), q_values(p))
 
 
 def surrogate_p(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
@@ -32,21 +36,18 @@ def surrogate_p(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
     return np.where((reached == 0) & (scale > 0), beyond, p)
 
 
-def blockwise_p(scores: np.ndarray) -> np.ndarray:
-    """p that the sum over blocks of ``scores[0]`` is as large by chance.
+def predictive_p(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
+    """The chance that one more of a few ``null`` values reaches each of the ``observed``.
 
-    ``scores`` is (1 + surrogate, block, test). Under the null, each block's real score is any
-    of its scores with equal chance. Chernoff's bound on that sum holds for any distribution,
-    however bursty.
+    Above their median it is exact for an exponential tail of unknown scale, and too large for a
+    lighter one. The fewer the values, the more slowly it falls.
     """
-    centred = scores - scores.mean(0)
-    spread = np.sqrt(centred.var(0).sum(0))
-    excess = (centred - centred[0]) / np.where(spread > 0, spread, 1)
-    bounds = [
-        (logsumexp(slope * excess, axis=0) - np.log(len(scores))).sum(0)
-        for slope in np.geomspace(0.25, 64, 33)
-    ]
-    return np.exp(np.min(bounds, axis=0)).clip(max=1)
+    null = np.sort(null)
+    top = max(len(null) // 2, min(len(null) - 1, 3))
+    edge = null[-top - 1]
+    reached = (1 + len(null) - np.searchsorted(null, observed)) / (1 + len(null))
+    beyond = (observed - edge).clip(0) / max((null[-top:] - edge).sum(), 1e-9)
+    return np.where(observed > edge, (1 + top) / (1 + len(null)) * (1 + beyond) ** -top, reached)
 
 
 def pooled_p(observed: np.ndarray, null: np.ndarray) -> np.ndarray:

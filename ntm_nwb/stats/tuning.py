@@ -1,4 +1,4 @@
-"""Tuning to a label, tested against the same series cut into pieces and shuffled."""
+"""Tuning to a label, tested by block permutation of trials or windows."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from dask.delayed import Delayed
 from scipy import sparse
 from scipy.ndimage import uniform_filter1d
 
+from ntm_nwb.recording import intervals
 from ntm_nwb.recording.expectation import Block, Expectation
 from ntm_nwb.recording.tasks import shared
 from ntm_nwb.stats.significance import surrogate_p
@@ -15,10 +16,11 @@ from ntm_nwb.stats.significance import surrogate_p
 SURROGATES = 1000
 TASKS = 8
 PIECES = 8  # few and long, so that each keeps the series' autocorrelation
+PROBES, TESTABLE = 4, 0.025  # series that follow a label perfectly, and the p that one must reach
 
 
 class Tests(NamedTuple):
-    """Each is (series,)."""
+    """Each is (series,), and NaN if the label cannot be tested."""
 
     p: np.ndarray  # that the series varies with the label
     peak_p: np.ndarray  # that some value raises it
@@ -26,32 +28,46 @@ class Tests(NamedTuple):
     explained: np.ndarray  # share of its variance, beyond chance
 
 
-def tuning(series: np.ndarray, share: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Mean of each series under each value of a label, and its standard error.
+def tuning(
+    series: np.ndarray, share: sparse.csr_array, sample: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mean of each series under each value of a label, and its standard error over samples.
 
-    ``series`` is (window, series) and ``share`` is (window, value). Both results are
-    (series, value), and NaN for a value that never applied.
+    ``series`` is (window, series), ``share`` is (window, value), and ``sample`` numbers each
+    window's sample. Both results are (series, value), and NaN for a value that never applied.
     """
-    series = series.astype(np.float64)
     with np.errstate(invalid="ignore", divide="ignore"):
         total = share.sum(0)
-        mean = (share.T @ series).T / total
-        variance = ((share.T @ np.square(series)).T / total - np.square(mean)).clip(0)
-        windows = np.square(total) / share.power(2).sum(0)
-        return mean, np.sqrt(variance / np.where(windows > 1.001, windows - 1, np.nan))
+        mean = (share.T @ series.astype(np.float64)).T / total
+        series, share, size = _by_sample(series.astype(np.float64), share, sample)
+        share = sparse.csr_array(share.multiply(size[:, None]))
+        squares = (share.T @ np.square(series)).T - np.square(share.T @ series).T / total
+        samples = np.square(total) / share.power(2).sum(0)
+        return mean, np.sqrt(
+            squares.clip(0) / total / np.where(samples > 1.001, samples - 1, np.nan)
+        )
 
 
-def tuning_tests(series: np.ndarray, share: sparse.csr_array, seed: list[int]) -> Delayed:
-    """Test each of the ``series`` (window, series) against a label. Gives delayed ``Tests``."""
-    labelled = np.diff(share.indptr) > 0
-    series, by_value = series[labelled].astype(np.float32), _by_value(share[labelled])
+def tuning_tests(
+    series: np.ndarray, share: sparse.csr_array, seed: list[int], sample: np.ndarray | None = None
+) -> Delayed:
+    """Test each of the ``series`` (window, series) against a label. Gives delayed ``Tests``.
+
+    With a ``sample`` for each window, their means are permuted, in blocks as long as the label's
+    memory. A label is untestable if not even a series that follows it perfectly would pass.
+    """
+    series, share, size = _by_sample(series, share, sample)
+    series = _equally_noisy(series - np.average(series, 0, size), size)
+    probes = share @ np.random.default_rng(0).standard_normal((share.shape[1], PROBES))
+    cuts = PIECES if sample is None else max(int(len(size) / _block_length(probes)), PIECES)
+    series, by_value = np.hstack([series, probes], dtype=np.float32), _by_value(share)
     variance = series.var(0) * len(series) + 1e-12
     # Changes slower than a piece cannot be told from elapsed time, by any null.
-    series -= uniform_filter1d(series, max(2 * len(series) // PIECES, 8), axis=0)
+    series -= uniform_filter1d(series, max(2 * len(series) // PIECES, 16), axis=0)
     # Following how many values hold at once, as squares on a screen, is no tuning to any of them.
-    basis = np.column_stack([np.ones(len(series)), share.sum(1)[labelled]])
+    basis = np.column_stack([np.ones(len(series)), share.sum(1)])
     series -= basis @ np.linalg.lstsq(basis, series, rcond=1e-6)[0]
-    inputs = shared(series), shared(by_value)
+    inputs = shared(series), shared(by_value), cuts
     nulls = [dask.delayed(_shuffled)(*inputs, [*seed, task]) for task in range(TASKS)]
     return dask.delayed(_tests)(_statistics(series, by_value), nulls, variance)
 
@@ -80,8 +96,42 @@ def member_series(
 
 def shuffled_pieces(series: np.ndarray, rng: np.random.Generator, cuts: int = PIECES) -> np.ndarray:
     """One shift of the whole would leave a label that repeats in a fixed order just as tuned."""
-    pieces = np.split(series, np.sort(rng.integers(len(series), size=cuts)))
-    return np.concatenate([pieces[piece] for piece in rng.permutation(len(pieces))])
+    if cuts >= len(series):
+        return rng.permutation(series)
+    ends = np.r_[0, np.sort(rng.integers(len(series), size=cuts)), len(series)]
+    order = rng.permutation(cuts + 1)
+    piece, place = intervals.runs(np.diff(ends)[order])
+    return series[ends[order][piece] + place]
+
+
+def _by_sample(
+    series: np.ndarray, share: sparse.csr_array, sample: np.ndarray | None
+) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
+    """The means of both in each sample that has a label, and its number of windows."""
+    labelled = np.flatnonzero(np.diff(share.indptr))
+    own = labelled if sample is None else sample[labelled]
+    _, place, size = np.unique(own, return_inverse=True, return_counts=True)
+    mean = sparse.csr_array((1 / size[place], (place, labelled)), (len(size), len(series)))
+    return mean @ series, mean @ share, size
+
+
+def _equally_noisy(means: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """The mean of a longer trial varies less, by a power of its ``size`` between 0 and 1."""
+    if size.min() == size.max():
+        return means
+    slope = np.polyfit(np.log(size), np.log(np.square(means) + 1e-12).mean(1), 1)[0]
+    return means * (size ** (np.clip(-slope, 0, 1) / 2))[:, None]
+
+
+def _block_length(probes: np.ndarray) -> float:
+    """Samples in a block, so that permuting blocks loses a twentieth of a label's memory.
+
+    Memory is the most by which sums of consecutive samples vary beyond those of independent ones.
+    """
+    totals, variance = np.cumsum(probes - probes.mean(0), 0), probes.var(0).sum() + 1e-12
+    spans = 2 ** np.arange(1, max(np.log2(len(probes) / 4), 2), dtype=int)
+    sums = (np.square(totals[n:] - totals[:-n]).sum() / max(len(totals) - n, 1) / n for n in spans)
+    return 1 + 20 * max(max(sums) / variance - 1, 0)
 
 
 def _weighted(block: Block, weights: sparse.csc_array) -> np.ndarray:
@@ -100,13 +150,16 @@ def _statistics(series: np.ndarray, by_value: sparse.csr_array) -> np.ndarray:
     return np.stack([np.square(sums).sum(0), sums.max(0), -sums.min(0)])
 
 
-def _shuffled(series: np.ndarray, by_value: sparse.csr_array, seed: list[int]) -> np.ndarray:
+def _shuffled(
+    series: np.ndarray, by_value: sparse.csr_array, cuts: int, seed: list[int]
+) -> np.ndarray:
     rng = np.random.default_rng(seed)
     draws = range(SURROGATES // TASKS)
-    return np.stack([_statistics(shuffled_pieces(series, rng), by_value) for _ in draws])
+    return np.stack([_statistics(shuffled_pieces(series, rng, cuts), by_value) for _ in draws])
 
 
 def _tests(observed: np.ndarray, nulls: list[np.ndarray], variance: np.ndarray) -> Tests:
     null = np.concatenate(nulls)
-    p, peak_p, dip_p = surrogate_p(observed, null)
-    return Tests(p, peak_p, dip_p, ((observed[0] - null[:, 0].mean(0)) / variance).clip(0, 1))
+    explained = ((observed[0] - null[:, 0].mean(0)) / variance).clip(0, 1)
+    found = np.vstack([surrogate_p(observed, null), explained])
+    return Tests(*np.where(found[0, -PROBES:].min() < TESTABLE, found[:, :-PROBES], np.nan))

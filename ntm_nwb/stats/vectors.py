@@ -5,18 +5,12 @@ import numpy as np
 
 def apart(vectors: np.ndarray, rivals: np.ndarray) -> np.ndarray:
     """Each row without what the rows marked in its row of ``rivals`` explain, at unit length."""
-    return unit_rows(unmixing(vectors, rivals) @ vectors)
-
-
-def unmixing(vectors: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-    """The matrix that takes out of each row its regression on its ``rivals``."""
     unit = unit_rows(vectors)
-    alike = unit @ unit.T
-    mixing = np.eye(len(unit), dtype=np.float32)
+    alike, mixing = unit @ unit.T, np.eye(len(unit), dtype=np.float32)
     for row, others in enumerate(rivals & ~np.eye(len(unit), dtype=bool)):
         among = alike[np.ix_(others, others)] + 0.01 * np.eye(others.sum())
         mixing[row, others] = -np.linalg.solve(among, alike[others, row])
-    return mixing / np.linalg.norm(vectors, axis=1).clip(1e-20)
+    return unit_rows(mixing @ unit)
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:

@@ -15,14 +15,13 @@ from ntm_nwb.stats.residuals import Residuals
 from ntm_nwb.workflows.documents import sparse_blocks, weighed
 from ntm_nwb.workflows.request import Request
 from ntm_nwb.workflows.states import prefixed
-from ntm_nwb.workflows.training import Training
 from ntm_nwb.workflows.vocabulary import Vocabulary
 
 
-def stored_model(vocabulary: Vocabulary, training: Training, filters: np.ndarray) -> xr.Dataset:
+def stored_model(vocabulary: Vocabulary, rates: Rates, filters: np.ndarray) -> xr.Dataset:
     """All that was fitted, as variables of a result."""
     stored = xr.Dataset({"signal_filter": (("topic", "signal"), filters.astype(np.float32))})
-    for name, values in training.signals.rates._asdict().items():
+    for name, values in rates._asdict().items():
         stored[f"signal_{name}"] = ("signal", values)
     for place, state in enumerate(vocabulary.states):
         stored.update(prefixed(state, f"encoder{place}_"))
@@ -30,7 +29,7 @@ def stored_model(vocabulary: Vocabulary, training: Training, filters: np.ndarray
 
 
 def stored_rates(result: xr.Dataset) -> Rates:
-    return Rates(*(result[f"signal_{name}"].values for name in Rates._fields))
+    return Rates(*Rates.stored(result, "signal_"))
 
 
 def has_own_activation(model: TopicModel | None) -> bool:

@@ -5,18 +5,27 @@ import re
 import xarray as xr
 
 _MEANINGS = {
-    "topic_word": "Weight of each word in each topic: the consensus of all runs.",
+    "topic_word": "Weight of each word in each topic, as the topic model gives it.",
     "activation": "How active each topic is in each window. Topics do not sum to one.",
-    "membership": "z of a unit's spikes against its expectation while the topic is on. "
-    "Positive: fires more; negative: fires less.",
-    "member": "+1 or -1 for the units whose membership stands out, else 0.",
+    "membership": "z of the correlation of a unit with the topic's other units, beyond the gain "
+    "and other reliable topics. Positive: fires more; negative: fires less.",
+    "member": "+1 or -1 for the units whose membership is significant and that matter to the "
+    "topic, else 0.",
     "roi_membership": "The same z, of an ROI's events.",
     "channel_membership": "The same z, of a channel's words; NaN for a channel that has none.",
     "(signal|roi|channel)_member": "+1 or -1 where the membership stands out, else 0.",
     "pixel_(roi|x|y)": "The footprints of the ROIs: a place on the roi axis, and x and y.",
-    "reliable": "Whether the topic's units go together in held-out windows, beyond shifted units.",
-    "reliable_q": "q value of reliable.",
-    "stability": "Mean cosine between the topic and the nearest topic of each run.",
+    "reliable": "Whether the topic's evidence is beyond the best that shifted copies give.",
+    "reliable_q": "p value of reliable, corrected for the search and for all topics.",
+    "evidence": "Log likelihood ratio that the topic's signals go together, less the price of "
+    "choosing them; beyond the gain and stronger topics.",
+    "evidence_null": "The highest evidence found in each copy with shifted units.",
+    "evidence_needed": "The evidence from which a topic is reliable.",
+    "time_scale": "Width of the windows in which the topic's evidence is highest.",
+    "shared_gain": "Whether the whole population rises and falls together, which no topic holds.",
+    "detectable_share": "A group planted in shifted copies of these units is reliable once this "
+    "share of each member's spikes lies in its events; NaN if none would do.",
+    "stability": "Mean correlation of the membership with that of the nearest topic of each run.",
     "order_similarity": "Control: stability in runs that list the words in another order.",
     "frequency_r2": "Control: variance of the topic's weights that word frequency explains.",
     "population_r2": "Variance of the activation that the rate of all other units explains.",
@@ -25,8 +34,8 @@ _MEANINGS = {
     "top_word": "The ten heaviest words.",
     "top_word_index": "Their places on the word axis.",
     "top_word_weight": "Their weights.",
-    "word_frequency": "Tokens of each word in the training windows.",
-    "eigenvalue": "Variance along each principal axis of the training residuals.",
+    "word_frequency": "Tokens of each word in the documents.",
+    "eigenvalue": "Variance along each principal axis of the residuals.",
     "eigenvalue_null": "The same for units shifted in time.",
     "region": "The region that holds most members, beyond chance; empty if none does.",
     "region_q": "q value for the excess of members in the area that holds most.",
@@ -36,8 +45,9 @@ _MEANINGS = {
     "depth_span": "Distance between the 10th and 90th percentile of those depths.",
     "depth_q": "q value for a span narrower than that of units drawn at random.",
     "signal_filter": "Weights that turn the signals' residuals into activations.",
-    "(signal|unit)_mean": "Mean count per second in the training windows.",
+    "(signal|unit)_mean": "Mean count per second in the fitted windows.",
     "signal_dispersion": "Variance of the counts over their expectation.",
+    "signal_burstiness": "1 / the shape of its negative binomial; 0 for a Poisson unit.",
     "signal_coupling": "How strongly it follows the population's gain; 0 without one.",
     "signal_gain_weight": "Weight of its counts in the population's gain.",
     r"encoder\d+_.*": "Part of the fitted state of a word encoder.",
@@ -71,9 +81,9 @@ _MEANINGS = {
 _OF_LABELS = {
     "tuning": {
         "": "Mean activation under each value of {}.",
-        "_sem": "Standard error of that mean, taking windows as independent.",
+        "_sem": "Standard error of that mean over trials; over windows for a measured series.",
         "_windows": "Windows in which each value of {} applied.",
-        "_q": "q value for tuning to {}.",
+        "_q": "q value for tuning to {}; NaN if that is untestable.",
         "_r2": "Variance of the activation that {} explains, beyond chance.",
     },
     "field": {

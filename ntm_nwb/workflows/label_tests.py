@@ -6,6 +6,7 @@ from operator import attrgetter
 
 import numpy as np
 import xarray as xr
+from dask.delayed import Delayed
 
 from ntm_nwb.errors import NtmError
 from ntm_nwb.recording.expectation import Expectation
@@ -13,7 +14,7 @@ from ntm_nwb.recording.labels import Label
 from ntm_nwb.recording.scales import Scale
 from ntm_nwb.recording.tasks import stage
 from ntm_nwb.stats import confounds
-from ntm_nwb.stats.significance import q_values
+from ntm_nwb.stats.significance import topic_q
 from ntm_nwb.stats.tuning import member_series, tuning, tuning_tests
 from ntm_nwb.workflows.raster import rasters
 from ntm_nwb.workflows.receptive_fields import describe_fields, word_series
@@ -63,16 +64,25 @@ def _describe_labels(
             ]
             if words is not None and len(label.scales) == 2:
                 series.append(word_series(result, words()))
-            seed = entropy(settings.seed, label.name)
-            tests = tuning_tests(np.hstack(series), label.share, seed).compute()
+            seed, sample = entropy(settings.seed, label.name), label.samples(request.windows)
+            test = partial(tuning_tests, share=label.share, seed=seed, sample=sample)
+            tests = test(np.hstack(series)).compute()
+            if np.isnan(tests.p).all():
+                request.notes.append(
+                    f"Tuning to {label.name} is untestable: its values recur too seldom to be "
+                    "told from elapsed time, or from differences between single trials."
+                )
             if steady is not None:
-                request.notes.extend(_gain_notes(steady, plain, label, seed, settings.fdr))
+                request.notes.extend(_gain_notes(steady, plain, label, test, settings.fdr))
             topics = activation.shape[1]
             own, summed, single = tests.p[: 3 * topics].reshape(3, topics)
             theirs = (2 * np.minimum(summed, single)).clip(max=1)
-            found = _curves(result, label, axis)
+            found = _curves(result, label, sample, axis)
             name = f"tuning_{label.name}"
-            found[f"{name}_q"] = ("topic", q_values(np.maximum(own, theirs)))
+            found[f"{name}_q"] = (
+                "topic",
+                topic_q(np.maximum(own, theirs), result["reliable"].values),
+            )
             found[f"{name}_r2"] = ("topic", tests.explained[:topics])
             if len(series) == 4:
                 extreme = np.minimum(tests.peak_p, tests.dip_p)[3 * topics : -1]
@@ -83,15 +93,13 @@ def _describe_labels(
 
 
 def _gain_notes(
-    steady: Expectation, plain: Expectation, label: Label, seed: list[int], fdr: float
+    steady: Expectation, plain: Expectation, label: Label, test: Callable[..., Delayed], fdr: float
 ) -> list[str]:
     """A response of the whole population is in no topic, and must not go unmentioned."""
     # Tuned groups move the gain a little too, so even the least tuned units must follow.
     everyone = (steady.rates.coupling > 0)[None].astype(np.int8)
     least = member_series(plain, everyone, label.share, trim=0.75)[0]
-    tests = tuning_tests(
-        np.column_stack([steady.stack(attrgetter("gain")), least]), label.share, seed
-    ).compute()
+    tests = test(np.column_stack([steady.stack(attrgetter("gain")), least])).compute()
     return [
         f"The population as a whole follows {label.name}, which explains {tests.explained[0]:.0%} "
         f"of its gain (p = {tests.p.max():.1g}). The gain is taken out of the topics; --no-gain "
@@ -99,10 +107,16 @@ def _gain_notes(
     ] * bool(tests.p.max() < fdr / 5)
 
 
-def _curves(result: xr.Dataset, label: Label, axis: Callable[[Scale], xr.Variable]) -> xr.Dataset:
+def _curves(
+    result: xr.Dataset,
+    label: Label,
+    sample: np.ndarray | None,
+    axis: Callable[[Scale], xr.Variable],
+) -> xr.Dataset:
     axes = {str(values.dims[0]): values for values in map(axis, label.scales)}
     mean, error = (
-        part.reshape(-1, *label.shape) for part in tuning(result["activation"].values, label.share)
+        part.reshape(-1, *label.shape)
+        for part in tuning(result["activation"].values, label.share, sample)
     )
     name, units = f"tuning_{label.name}", {"units": result["activation"].attrs["units"]}
     return xr.Dataset(

@@ -7,6 +7,7 @@ import xarray as xr
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.stats import anatomy
 from ntm_nwb.stats.membership import members
+from ntm_nwb.workflows.assessment import Assessment
 from ntm_nwb.workflows.request import Labelling
 from ntm_nwb.workflows.seeds import generator
 
@@ -14,16 +15,19 @@ MOST_PIXELS = 300_000
 
 
 def describe_members(
-    result: xr.Dataset, z: np.ndarray, recording: Recording, settings: Labelling
+    result: xr.Dataset,
+    topics: Assessment,
+    recording: Recording,
+    settings: Labelling,
 ) -> xr.Dataset:
-    """``z`` is (topic, signal). An origin with several signals is judged by the clearest."""
+    """An origin with several signals is judged by the clearest."""
     signal, axes = result["word_signal"].values, result["word_axis"].values
     origin, partner = result["word_origin"].values, result["word_partner"].values
     says = np.where(np.bincount(signal)[signal] == 1, result["word_sign"].values, 1)
-    signs = np.zeros(z.shape, np.int8)
+    z, signs = topics.z, np.zeros(topics.z.shape, np.int8)
     for axis in np.unique(axes):  # a few clear channels must not set the bar for units
         own = np.unique(signal[axes == axis])
-        signs[:, own] = members(z[:, own])
+        signs[:, own] = members(topics.weights[:, own], topics.correlation[:, own], z[:, own])
 
     def told(words: np.ndarray) -> np.ndarray:
         return np.stack([z[:, signal[words]], signs[:, signal[words]]]) * says[words]

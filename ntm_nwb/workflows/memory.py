@@ -12,7 +12,7 @@ from ntm_nwb.errors import NtmError
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.spikes import UNITS_PER_BLOCK
 from ntm_nwb.recording.tasks import active_client
-from ntm_nwb.recording.windows import DEFAULT_BIN, Cut
+from ntm_nwb.recording.windows import Cut
 
 PROCESS = 450e6  # bytes of Python, its libraries and a report
 TRIFLE = 100e6  # bytes that are not worth importing distributed for
@@ -61,12 +61,13 @@ def foreseen(recording: Recording, cut: Cut) -> Size:
         return size_of(recording, 0)
     if cut.windows is not None:
         return size_of(recording, len(recording.cut(cut)))
+    width = cut.bin or recording.usual_bin
     if not len(recording.rows):
-        return size_of(recording, np.diff(recording.observed).sum() / (cut.bin or DEFAULT_BIN))
+        return size_of(recording, np.diff(recording.observed).sum() / width)
     first = int(recording.rows[0])
     trains = recording.spikes.read(first, min(first + GLANCE, recording.spikes.units))[0]
     cells = np.unique(np.concatenate(trains) // GLANCE_CELL)
-    return size_of(recording, max(len(cells) - 2, 0) * GLANCE_CELL / (cut.bin or DEFAULT_BIN))
+    return size_of(recording, max(len(cells) - 2, 0) * GLANCE_CELL / width)
 
 
 def check_memory(size: Size, need: Need, width: float) -> None:

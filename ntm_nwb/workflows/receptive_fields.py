@@ -12,7 +12,7 @@ from scipy import sparse
 from ntm_nwb.recording.labels import Label, read_label
 from ntm_nwb.recording.scales import Scale, code
 from ntm_nwb.stats.fields import Field, find_field
-from ntm_nwb.stats.significance import q_values
+from ntm_nwb.stats.significance import q_values, topic_q
 from ntm_nwb.stats.tuning import tuning, tuning_tests
 from ntm_nwb.workflows.request import Labelling, Request
 from ntm_nwb.workflows.seeds import entropy
@@ -46,7 +46,7 @@ def describe_fields(
     maps = tuning(series[-1], label.share)[0].reshape(-1, *label.shape)
     maps[:, windows < FEWEST_WINDOWS] = np.nan
     fields = [find_field(one, windows) for one in maps[:-1]]
-    q = q_values(p.clip(max=1))
+    q = topic_q(p.clip(max=1), result["reliable"].values)
     # A peak of "fires less" words is a negative field, just as a dip of "fires more" words is.
     word_sign = result["word_sign"].values[result["top_word_index"].values]
     says = np.where((word_sign * np.abs(result["top_word_weight"].values)).sum(1) < 0, -1, 1)
@@ -78,7 +78,10 @@ def describe_fields(
         spec = ",".join([*(scale.name for scale in label.scales), shade])
         shaded = read_label(request.recording, request.windows, spec, settings.period)
         if shaded.shape == (*label.shape, 2):
-            found.update(_preference(name, shaded, fields, sign != 0, series, settings, axis))
+            sample = shaded.samples(request.windows)
+            found.update(
+                _preference(name, shaded, sample, fields, sign != 0, series, settings, axis)
+            )
     return found
 
 
@@ -98,6 +101,7 @@ def _shade_column(request: Request, label: Label) -> str | None:
 def _preference(
     name: str,
     shaded: Label,
+    sample: np.ndarray | None,
     fields: list[Field],
     has_field: np.ndarray,
     series: list[np.ndarray],
@@ -115,7 +119,8 @@ def _preference(
         if inside.sum(0).min() >= FEWEST_WINDOWS and outside.any():
             both = np.column_stack([series[0][:, topic], series[1][:, topic]])
             response[topic] = tuning(both, inside)[0][0] - both[outside, 0].mean()
-            tests[topic] = tuning_tests(both, inside, entropy(settings.seed, "shade", int(topic)))
+            seed = entropy(settings.seed, "shade", int(topic))
+            tests[topic] = tuning_tests(both, inside, seed, sample)
     p = np.full(len(fields), np.nan)
     p[list(tests)] = [test.p.max() for test in dask.compute(*tests.values())]
     q = q_values(p)

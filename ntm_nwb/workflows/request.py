@@ -19,7 +19,7 @@ from ntm_nwb.recording.labels import Label, locate, read_label, split
 from ntm_nwb.recording.options import Pairs, Several
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tasks import stage
-from ntm_nwb.recording.windows import DEFAULT_BIN, Cut, Windows
+from ntm_nwb.recording.windows import Cut, Windows, beats
 from ntm_nwb.sources.arrays import ARRAY_TABLE, from_counts, from_values, is_array
 from ntm_nwb.sources.opening import Opening
 from ntm_nwb.workflows.memory import Need, Size, check_memory, foreseen, size_of
@@ -150,7 +150,7 @@ def cut_request(recording: Recording, options: Reading, fewest_windows: int, nee
         locate(recording, table, part)
     with stage("Reading"):
         if not options.counted or (table is None and recording.spikes.total > MANY_SPIKES):
-            check_memory(foreseen(recording, options), need, options.bin or DEFAULT_BIN)
+            check_memory(foreseen(recording, options), need, options.bin or recording.usual_bin)
         windows = recording.cut(options)
         if options.counted:
             check_memory(size_of(recording, len(windows)), need, windows.width)
@@ -194,11 +194,9 @@ def check_periods(periods: Mapping[str, float], labels: Sequence[str]) -> None:
 
 
 def _check_grid(grid: float, windows: Windows) -> None:
-    """Windows that hold now more and now fewer points of the grid make all units rise together."""
-    points = windows.width / grid
-    if points < 50 and abs(points - round(points)) > 0.02:
+    if beats(grid, windows.width):
         raise NtmError(
             f"spike times lie on a grid of {grid * 1000:g} ms, and windows of "
             f"{windows.width * 1000:g} ms would beat against it.\nUse a multiple of the grid, such "
-            f"as {max(round(points), 1) * grid:g} s."
+            f"as {max(round(windows.width / grid), 1) * grid:g} s."
         )

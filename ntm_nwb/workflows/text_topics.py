@@ -64,7 +64,7 @@ def topic_proportions(
         )
     seen = counts[:, fitted].sorted_indices()
     corpus = _corpus(seen[np.sort(rows)], topics, seed)
-    shares = _as_shares(run_model(model, corpus, None, RUNS, seed).topic_word, corpus.frequency)
+    shares = _as_shares(run_model(model, corpus, 0, RUNS, seed).topic_word, corpus.frequency)
     mixtures = _mixtures(seen, shares)
     tokens = counts.T @ mixtures
     tokens[fitted] = shares * (seen.sum(1) @ mixtures)

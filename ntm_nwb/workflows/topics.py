@@ -1,5 +1,6 @@
 """Which neurons work together, and what do they code for?"""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -11,30 +12,29 @@ from ntm_nwb.errors import NtmError
 from ntm_nwb.plugin.bases import TopicModel, WordEncoder
 from ntm_nwb.plugin.registry import registry
 from ntm_nwb.recording.expectation import Expectation
-from ntm_nwb.recording.tasks import shared, stage
+from ntm_nwb.recording.tasks import stage
 from ntm_nwb.stats import confounds
-from ntm_nwb.stats.consensus import recurrence, top_words
-from ntm_nwb.stats.groups import infer_states
-from ntm_nwb.stats.membership import membership
-from ntm_nwb.stats.vectors import apart
+from ntm_nwb.stats.consensus import top_words
 from ntm_nwb.workflows.activation import activate, has_own_activation, stored_model
+from ntm_nwb.workflows.assessment import Assessment, assess
 from ntm_nwb.workflows.cluster import cluster
+from ntm_nwb.workflows.corpus import MOST_TOPICS, Gathered, gather, sampled_windows
 from ntm_nwb.workflows.coverage import check_coverage
 from ntm_nwb.workflows.glossary import annotate
-from ntm_nwb.workflows.grouping import find_groups, reconcile
 from ntm_nwb.workflows.label_tests import describe_activity
 from ntm_nwb.workflows.members import describe_members
 from ntm_nwb.workflows.memory import Size
-from ntm_nwb.workflows.reliability import reliability
+from ntm_nwb.workflows.pairing import MOST_PAIRED
+from ntm_nwb.workflows.reliability import needed_evidence, search_copies
 from ntm_nwb.workflows.request import Labelling, Request, make_request, open_source
-from ntm_nwb.workflows.runs import run_model
+from ntm_nwb.workflows.runs import block_size, run_model
 from ntm_nwb.workflows.seeds import generator
-from ntm_nwb.workflows.split import split
-from ntm_nwb.workflows.training import MOST_TOPICS, Training, gather, sampled_windows
+from ntm_nwb.workflows.sensitivity import detectable_share
 from ntm_nwb.workflows.vocabulary import Vocabulary
 from ntm_nwb.workflows.words import WordOptions, make_encoders
 
-DEFAULT_METHOD = "lda"
+DEFAULT_METHOD = "assemblies"
+CONSENSUS_RUNS, STABILITY_RUNS = 100, 8
 FEWEST_WINDOWS = 40
 USUAL_TOPICS = 30  # for the estimate of memory
 
@@ -44,20 +44,23 @@ class TopicOptions(WordOptions, Labelling):
     """Topic model. See `ntm plugins`."""
     topics: int | None = Field(None, ge=1, le=MOST_TOPICS)
     """Number of topics. By default it is chosen from the data."""
-    runs: int = Field(100, ge=1, le=10_000)
-    """Number of fits that the consensus is drawn from."""
+    runs: int | None = Field(None, ge=1, le=10_000)
+    """Number of fits to resamples. By default 100 for a consensus, as of lda and nmf, and 8 where
+    they only measure stability."""
     bootstrap: bool = True
     """Give each run its own resample of the windows."""
-    refine: int = Field(30, ge=0, le=1000)
-    """Rounds that refine each topic as a group of units that is on or off."""
+    refine: int = Field(0, ge=0, le=0)
+    """Only 0: topics are the model's own, and are not refined."""
 
     def memory(self, size: Size) -> float:
-        topics = self.topics or USUAL_TOPICS
-        sample = size.columns * sampled_windows(0.8 * size.windows, size.columns)
-        fits = 8 * size.columns * topics * self.runs
+        topics, paired = self.topics or USUAL_TOPICS, min(size.columns, MOST_PAIRED)
+        sample = size.columns * sampled_windows(size.windows, size.columns)
+        fits = 8 * size.columns * topics * (self.runs or CONSENSUS_RUNS)
+        # Fluctuations at all scales, twice while they are joined; and the matrices of each thread.
+        pairs = 6 * paired * size.windows + 80 * paired**2 * (1 + size.threads)
         # Two bytes of residuals; and words, of which more occur the more a unit fires.
         words = 4 * size.spikes / (size.spikes + 0.3 * size.values) if size.spikes else 4
-        return super().memory(size) + (2 + words) * sample + fits
+        return super().memory(size) + (2 + words) * sample + fits + pairs
 
 
 def topics(source: Any, **options: Any) -> xr.Dataset:
@@ -72,10 +75,13 @@ def topics(source: Any, **options: Any) -> xr.Dataset:
     ``membership(topic, unit)`` and ``reliable(topic)``. Reliable topics come first.
     """
     recording = open_source(source, options)
-    model = registry().make("topics", options.get("method", DEFAULT_METHOD), options)
+    model = registry().make("topics", method_of(options), options)
     encoders = make_encoders(recording, options, model.default_words)
     registry().refuse_idle(options)
     settings = TopicOptions.parse(options)
+    if settings.runs is None:
+        runs = STABILITY_RUNS if model.one_fit else CONSENSUS_RUNS
+        settings = settings.model_copy(update={"runs": runs})
     with cluster(settings.scheduler, [*encoders, model]):
         request = make_request(recording, settings, FEWEST_WINDOWS)
         usable = check_coverage(request, encoders)
@@ -89,6 +95,12 @@ def topics(source: Any, **options: Any) -> xr.Dataset:
         return annotate(_analyse(request, settings, encoders, model, usable))
 
 
+def method_of(options: Mapping[str, Any]) -> Any:
+    """The model that is named; else the one whose own options are given; else the default."""
+    models = (one.name for one in registry().idle(options).values() if one.kind == "topics")
+    return options.get("method") or next(models, DEFAULT_METHOD)
+
+
 def _analyse(
     request: Request,
     settings: TopicOptions,
@@ -97,63 +109,56 @@ def _analyse(
     usable: np.ndarray,
 ) -> xr.Dataset:
     recording, windows, seed = request.recording, request.windows, settings.seed
-    parts = split(windows, usable, generator(seed, "split"))
-    train = windows.take(parts.training)
+    fitted = windows.take(usable)
     with stage("Making words"):
-        vocabulary = Vocabulary.fit(encoders, recording, train)
-    training = gather(vocabulary, recording, train, parts.stretch, settings.topics, seed)
-    block = parts.block[parts.training][training.sample] if settings.bootstrap else None
-    runs = run_model(model, training.documents, block, settings.runs, seed)
-    with stage("Refining groups"):
-        grouping = find_groups(training.outline, training.signals, runs.topic_word, settings.refine)
-        topic_word = sought = runs.topic_word
-        if settings.refine and not has_own_activation(model):
-            topic_word, sought, grouping = reconcile(training, topic_word, grouping)
-        groups, leaders, group = grouping
-        stability, order_similarity = (
-            recurrence(sought, fits, training.outline.frequency) for fits in runs[1:]
-        )
-    del runs  # the largest things are now of no more use
-    training = training._replace(documents=shared(None))
-    with stage("Testing on held-out windows"):
-        q = reliability(vocabulary, recording, windows, parts, training, groups, seed)
-    rivals = np.tile(q < settings.fdr, (len(q), 1))
-
-    order = leaders[np.argsort(q >= settings.fdr, kind="stable")]
-    if settings.topics:  # copies are kept only to make up a number that was asked for
-        order = np.r_[order, np.setdiff1d(np.arange(settings.topics), order)]
-    group = group[order]
-    q = np.where(np.isin(order, leaders), q[group], 1)
+        vocabulary = Vocabulary.fit(encoders, recording, fitted)
+    gathered = gather(vocabulary, recording, fitted, settings.topics, seed, not model.one_fit)
+    with stage("Searching shifted copies"):
+        search = registry().make("topics", DEFAULT_METHOD, {})
+        gathered, null = search_copies(search, gathered, seed)
+    block = block_size(fitted) * settings.bootstrap
+    runs = run_model(model, gathered.corpus, block, settings.runs or 1, seed)
+    gathered = gathered._replace(corpus=None)  # the largest thing is now of no more use
+    with stage("Testing topics"):
+        found = assess(model, runs, gathered, null, settings.fdr)
+    needed = needed_evidence(null, settings.fdr)
+    order = np.lexsort((-found.evidence, found.p >= settings.fdr))
+    found = Assessment(*(values[order] for values in found[:-1]), found.gain)
     result = xr.Dataset(
         {
-            "topic_word": (("topic", "word"), topic_word[order]),
-            "reliable": ("topic", q < settings.fdr),
-            "reliable_q": ("topic", q),
-            "stability": ("topic", stability[order]),
-            "order_similarity": ("topic", order_similarity[order]),
-            "held_out": ("window", parts.held_out),
+            "topic_word": (("topic", "word"), runs.topic_word[order]),
+            "reliable": ("topic", found.p < settings.fdr),
+            "reliable_q": ("topic", found.p),
+            "evidence": ("topic", found.evidence, {"units": "nats"}),
+            "evidence_null": ("shifted_copy", null, {"units": "nats"}),
+            "evidence_needed": ((), needed, {"units": "nats"}),
+            "time_scale": ("topic", found.seconds, {"units": "s"}),
+            "shared_gain": found.gain,
+            "stability": ("topic", found.stability),
+            "order_similarity": ("topic", found.order_similarity),
         },
-        {
-            "topic": np.arange(len(order)),
-            **training.words,
-            **windows.coords,
-        },
+        {"topic": np.arange(len(order)), **gathered.words, **windows.coords},
     )
     for axis in {"unit": None, **dict.fromkeys(vocabulary.axes)}:
         result.coords.update(recording.axis(axis).coords)
-    result.update(_describe_words(result, training))
-    result.update(stored_model(vocabulary, training, apart(groups.loading, rivals)[group]))
+    rates = gathered.signals.rates
+    result.update(_describe_words(result, gathered))
+    result.update(stored_model(vocabulary, rates, found.filters))
+    if vocabulary.has_rates and len(recording.rows) > 2:
+        with stage("Planting a group"):
+            units = recording, fitted, gathered.pairing, rates.mean[: len(recording.rows)]
+            result["detectable_share"] = detectable_share(*units, needed, generator(seed, "plant"))
+    del gathered, runs
 
     with stage("Describing topics"):
-        rates = training.signals.rates.mean[: len(recording.rows)].copy()
-        if len(rates) and not vocabulary.has_rates:
-            rates = recording.tally(train).mean.compute()
-        result["unit_mean"] = ("unit", rates)
+        mean = rates.mean[: len(recording.rows)].copy()
+        if len(recording.rows) and not vocabulary.has_rates:
+            mean = recording.tally(fitted).mean.compute()
+        result["unit_mean"] = ("unit", mean)
         signals = vocabulary.signals(recording, windows).held()
         result["activation"] = activate(result, signals, model, vocabulary, request)
-        everywhere = Expectation.of(signals, training.signals.rates, windows.baseline).held()
-        z = membership(everywhere, infer_states(everywhere, groups), rivals, groups.weight)
-        result.update(describe_members(result, z[group], recording, settings))
+        everywhere = Expectation.of(signals, rates, windows.baseline).held()
+        result.update(describe_members(result, found, recording, settings))
     words = partial(vocabulary.encode, recording, windows)
     result = describe_activity(result, everywhere, request, settings, words)
     needs_plugins = has_own_activation(model) or not all(one.restates_rate for one in encoders)
@@ -162,19 +167,21 @@ def _analyse(
     )
 
 
-def _describe_words(result: xr.Dataset, training: Training) -> xr.Dataset:
-    weights, frequency = result["topic_word"].values, training.outline.frequency
+def _describe_words(result: xr.Dataset, gathered: Gathered) -> xr.Dataset:
+    weights, frequency = result["topic_word"].values, gathered.outline.frequency
     top = top_words(weights)
-    real, null = training.eigenvalues[0], training.eigenvalues[1:]
-    return xr.Dataset(
+    found = xr.Dataset(
         {
             "top_word": (("topic", "rank"), result["word"].values[top]),
             "top_word_index": (("topic", "rank"), top),
             "top_word_weight": (("topic", "rank"), np.take_along_axis(weights, top, axis=1)),
             "word_frequency": ("word", frequency),
             "frequency_r2": ("topic", confounds.squared_correlation(weights, frequency[None])),
-            "eigenvalue": ("eigen_rank", real),
-            "eigenvalue_null": ("eigen_rank", null.mean(0)),
         },
-        {"rank": np.arange(1, top.shape[1] + 1), "eigen_rank": np.arange(1, len(real) + 1)},
+        {"rank": np.arange(1, top.shape[1] + 1)},
     )
+    if (values := gathered.eigenvalues) is not None:
+        found["eigenvalue"] = ("eigen_rank", values[0])
+        found["eigenvalue_null"] = ("eigen_rank", values[1:].mean(0))
+        found.coords["eigen_rank"] = np.arange(1, values.shape[1] + 1)
+    return found

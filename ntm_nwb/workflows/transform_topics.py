@@ -21,6 +21,7 @@ from ntm_nwb.workflows.vocabulary import Vocabulary
 # What describes the topics themselves, and so holds in any windows.
 KEPT = re.compile(
     r"((signal|roi|channel)_)?member(ship)?|reliable(_q)?|stability|unit_mean|top_word(_weight)?"
+    r"|evidence|time_scale"
     r"|word_frequency|region(_q|_share)?|probe|depth(_span|_q)?|pixel_(roi|x|y)"
 )
 
@@ -51,7 +52,8 @@ def apply_topics(
         signals = Expectation.of(source.held(), stored_rates(result)).held()
         applied = result[[name for name in result.data_vars if KEPT.fullmatch(str(name))]]
         applied = applied.assign_coords(windows.coords)
-        applied["activation"] = activate(result, signals.tallies, model, vocabulary, request)
+        own = model if result["activation"].attrs["units"] != "SD" else None  # as it was stored
+        applied["activation"] = activate(result, signals.tallies, own, vocabulary, request)
     applied = describe_activity(applied, signals, request, settings)
     attrs = request.attrs("transform", [], fitted=stored)
     return annotate(applied.copy(deep=True).assign_attrs(attrs))

@@ -1,12 +1,13 @@
 """Encoders with their states: from a recording to words, and to the signals behind them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
+from dask.delayed import Delayed
 
 from ntm_nwb.plugin.bases import WordEncoder
 from ntm_nwb.plugin.blame import refuse
@@ -55,33 +56,25 @@ class Vocabulary:
             "words"
         )
 
-    def signals(
-        self,
-        recording: Recording,
-        windows: Windows,
-        rng: np.random.Generator | None = None,
-        whole: Sequence[slice] = (),
-    ) -> Tallies:
-        """Their counts. With ``rng`` it is a null, in which every origin is shifted in time.
+    def signals(self, recording: Recording, windows: Windows) -> Tallies:
+        """Their counts, in runs of windows."""
+        blocks = self.signal_blocks(recording, windows)
+        return Tallies.of([tally for _, tally in blocks], windows.start, blocks[-1][0].stop)
 
-        Words of units are encoded again from shifted spikes, as those of a pair must be.
-        """
-        version = recording.shifted(windows, rng) if rng and len(recording.rows) else recording
-        blocks = version.tally_blocks(windows) if self.has_rates else []
-        columns, edges = len(recording.rows) * self.has_rates, shared(windows.edges)
-        turns = (
-            {axis: rng.random(len(recording.axis(axis)[axis])) for axis in self.axes} if rng else {}
-        )
+    def signal_blocks(self, recording: Recording, windows: Windows) -> list[tuple[slice, Delayed]]:
+        """Their counts in runs of signals: the places of each, and its ``Tally``."""
+        sizes, blocks, edges = [], [], shared(windows.edges)
+        if self.has_rates:
+            sizes += [place.stop - place.start for place, _ in recording.trains]
+            blocks += recording.tally_blocks(windows)
         for place, encoder in enumerate(self.encoders):
             if not encoder.restates_rate:
-                part = self._encoded(place, version, windows)
-                runs = part.data.rechunk({0: -1})
-                origins = np.split(part["word_origin"].values, np.cumsum(runs.chunks[1])[:-1])
-                shelf, columns = shared(Shelf(part.size)), columns + part.shape[1]
-                for counts, origin in zip(runs.to_delayed(False)[0], origins, strict=True):
-                    turn = turns[encoder.reads][origin] if rng and encoder.reads != "unit" else None
-                    blocks.append(dask.delayed(_tally)(counts, edges, turn, shelf))
-        return Tallies.of(blocks, windows.start, columns, whole)
+                runs = self._encoded(place, recording, windows).data.rechunk({0: -1})
+                shelf, tally = shared(Shelf(runs.size)), dask.delayed(_tally)
+                sizes += runs.chunks[1]
+                blocks += [tally(counts, edges, shelf) for counts in runs.to_delayed(False)[0]]
+        places = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]).tolist())]
+        return list(zip(places, blocks, strict=True))
 
     @property
     def axes(self) -> list[str]:
@@ -108,17 +101,10 @@ def _names(words: xr.DataArray, recording: Recording) -> list[str]:
     ]
 
 
-def _tally(counts: np.ndarray, edges: np.ndarray, turn: np.ndarray | None, shelf: Shelf) -> Tally:
-    """Each column is rolled by its ``turn`` of a circle, among observed windows of its length."""
+def _tally(counts: np.ndarray, edges: np.ndarray, shelf: Shelf) -> Tally:
     seconds, seen = np.diff(edges).round(6).astype(np.float32), ~np.isnan(counts)
     counts = compact(checked(np.where(seen, counts, 0)))
     _, first, pattern = np.unique(
         np.packbits(seen, 0), axis=1, return_index=True, return_inverse=True
     )
-    if turn is not None:
-        length = np.log(seconds.ravel() / np.median(seconds)).round(1)
-        for alike in length == np.unique(length)[:, None]:
-            for column, share in enumerate(turn):
-                rows = np.flatnonzero(alike & seen[:, column])
-                counts[rows, column] = np.roll(counts[rows, column], int(share * len(rows)))
     return Tally(counts, Exposure(seconds * seen[:, first], pattern.ravel()), shelf)

@@ -15,11 +15,12 @@ from ntm_nwb.recording.options import Options
 from ntm_nwb.recording.tasks import stage
 from ntm_nwb.sources.texts import count_words
 from ntm_nwb.sources.vectors import plain, read_vectors
+from ntm_nwb.workflows.corpus import MOST_TOPICS
 from ntm_nwb.workflows.text_topics import telling, topic_proportions
-from ntm_nwb.workflows.topics import DEFAULT_METHOD
-from ntm_nwb.workflows.training import MOST_TOPICS
 
 MOST_CANDIDATES = 1_000  # besides words of the labels that come later
+
+TEXT_METHOD = "lda"
 
 
 class _TextOptions(Options):
@@ -47,7 +48,7 @@ def word_vectors(
                 "Give a folder of texts, or leave out the model's options."
             )
         return read_vectors(path)
-    model = registry().make("topics", DEFAULT_METHOD if method is None else method, options)
+    model = registry().make("topics", TEXT_METHOD if method is None else method, options)
     registry().refuse_idle(options)
     settings = _TextOptions.parse({"topics": topics, "seed": seed, **options})
     with stage("Finding the topics of the texts"):

@@ -1,6 +1,7 @@
-"""The assembly detectors that the field knows, as topic models."""
+"""Assembly detectors, as topic models."""
 
 import ntm_nwb as ntm
+from ntm_assemblies.bayes import Assemblies
 from ntm_assemblies.ica import PcaIca
 from ntm_assemblies.nmf import NMF
 
@@ -9,4 +10,4 @@ NTM_API_VERSION = 1
 
 @ntm.hookimpl
 def ntm_topic_models() -> dict[str, type]:
-    return {"pca-ica": PcaIca, "nmf": NMF}
+    return {"assemblies": Assemblies, "pca-ica": PcaIca, "nmf": NMF}

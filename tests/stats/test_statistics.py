@@ -3,11 +3,11 @@ from itertools import permutations, product
 import dask
 import numpy as np
 import pytest
+from ntm_nwb.stats.coactivation import joint_moments, reliability_p
 from scipy import sparse, stats
 
 from ntm_nwb.recording.rate_fit import fit_rates
 from ntm_nwb.stats import _kernels, anatomy
-from ntm_nwb.stats.coactivation import joint_moments, reliability_p
 from ntm_nwb.stats.consensus import consensus, recurrence
 from ntm_nwb.stats.fields import find_field
 from ntm_nwb.stats.residuals import Residuals

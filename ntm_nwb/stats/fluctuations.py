@@ -1,0 +1,99 @@
+"""How each signal rises and falls around its local rate, at several time scales."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from ntm_nwb.recording.tally import Tally
+
+WIDTHS = 1, 2, 4, 8, 24, 72, 216, 648  # in steps; slow groups are less particular about it
+# The local rate spans so many widths. Accuracy on real trains is flat from 16 to 40.
+SPAN = 16
+SEGMENT, SEGMENTS = 4096, 16  # of Welch's spectrum
+CHUNK = 1_000_000  # values that are dense at a time
+
+
+class Scale(NamedTuple):
+    """Sliding windows, in steps. They overlap by half, so that no edge splits an event."""
+
+    width: int
+    span: int  # of the local rate
+
+    @property
+    def hop(self) -> int:
+        return max(self.width // 2, 1)
+
+
+class Fluctuations(NamedTuple):
+    """Some signals at one scale. ``(levels - offset) * unit`` has mean 0 and variance 1."""
+
+    levels: np.ndarray  # (signal, window) in one byte each
+    offset: np.ndarray  # (signal,)
+    unit: np.ndarray  # (signal,): 0 for a signal that never changes
+    skewness: np.ndarray  # (signal,)
+    sensitivity: np.ndarray  # (signal,): SD for each unit of log rate
+    spectrum: np.ndarray  # (signal, frequency), with mean 1
+
+    def chunks(self, turns: np.ndarray | float = 0) -> Iterator[tuple[int, np.ndarray]]:
+        """Each first window, and the values (signal, window) from there on. Each signal is
+        shifted by its ``turns`` of a circle."""
+        from ntm_nwb.stats import _kernels
+
+        size, windows = self.levels.shape
+        lags = (np.full(size, windows) * turns).astype(np.int64)
+        for first in range(0, windows, step := max(CHUNK // size, 2 * size)):
+            values = np.empty((size, min(step, windows - first)), np.float32)
+            _kernels.read(self.levels, self.offset, self.unit, first + lags, values)
+            yield first, values
+
+
+def even_turns(count: int, rng: np.random.Generator) -> np.ndarray:
+    """Shares of a circle to shift by. Among random ones, some would nearly coincide."""
+    return (rng.permutation(count) + rng.uniform(0, 0.5, count)) / count
+
+
+def scales_up_to(baseline: float) -> list[Scale]:
+    """The scales whose local rate fits into ``baseline`` steps. The slowest takes all of those."""
+    widths = [width for width in WIDTHS if width == 1 or SPAN * width <= baseline]
+    return [*(Scale(one, SPAN * one) for one in widths[:-1]), Scale(widths[-1], int(baseline))]
+
+
+def fluctuations(
+    tally: Tally, scales: Sequence[Scale], columns: np.ndarray | slice = slice(None)
+) -> list[Fluctuations]:
+    """For each scale, the score of each window for events added to a signal's own firing.
+
+    That is (e - λ) / λ^¾, where e is the count with bursts discounted and λ its local mean. So a
+    spike counts for more when the unit is otherwise quiet.
+    """
+    from ntm_nwb.stats import _kernels
+
+    counts = np.ascontiguousarray(tally.counts[:][:, columns].T)
+    seconds = np.ascontiguousarray(tally.exposure.seconds[:].T)
+    found = []
+    for scale in scales:
+        windows = (counts.shape[1] - scale.width) // scale.hop + 1
+        levels = np.zeros((len(counts), windows), np.int8)
+        moments = np.zeros((4, len(counts)), np.float32)
+        for signal, pattern in enumerate(tally.exposure.pattern[columns]):
+            moments[:, signal] = _kernels.score(
+                counts[signal].astype(np.float32), seconds[pattern], scale.width, scale.hop,
+                scale.span // scale.hop // 2, levels[signal],
+            )  # fmt: skip
+        found.append(Fluctuations(levels, *moments, power_spectrum(levels)))
+    return found
+
+
+def power_spectrum(series: np.ndarray) -> np.ndarray:
+    """Welch's, of rows, with mean 1. The mean product of two is Bartlett's factor: how much
+    their autocorrelation widens the variance of their correlation."""
+    length = min(series.shape[1], SEGMENT)
+    firsts = np.linspace(0, series.shape[1] - length, min(-(-series.shape[1] // length), SEGMENTS))
+    power = np.zeros((len(series), length // 2 + 1), np.float32)
+    for first in firsts.astype(int):
+        segment = series[:, first : first + length].astype(np.float32)
+        power += np.square(np.abs(fft.rfft(segment - segment.mean(1, keepdims=True))))
+    power += 1e-12
+    return power / power.mean(1, keepdims=True)

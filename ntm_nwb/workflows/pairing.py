@@ -1,0 +1,90 @@
+"""Which signals are paired, and at which time scales."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import dask
+import numpy as np
+import xarray as xr
+from dask.delayed import Delayed
+from scipy import sparse
+
+from ntm_nwb.recording.recording import Recording
+from ntm_nwb.recording.tasks import held, shared
+from ntm_nwb.recording.windows import Windows, beats
+from ntm_nwb.stats.fluctuations import Scale, fluctuations, scales_up_to
+from ntm_nwb.stats.pairs import Population
+from ntm_nwb.stats.spectrum import Spectrum
+from ntm_nwb.workflows.vocabulary import Vocabulary
+
+MOST_PAIRED = 2048  # signals; of more, those that weigh most on the principal axes
+MOST_HALVED = 20_000_000  # values (window, unit), beyond which no window is halved
+
+
+class Origins(NamedTuple):
+    """Which signals come from the same unit, channel or ROI."""
+
+    first: np.ndarray  # (signal,): a number for its origin, or its first of two
+    related: np.ndarray  # (2, pair) of signals that share one
+    cells: np.ndarray  # (signal,): whether it is of the population that may have a gain
+
+
+class Pairing(NamedTuple):
+    population: Delayed
+    pairs: Delayed  # of the recording as it is
+    paired: np.ndarray  # the places of the population's signals among all
+    origins: Origins
+    blocks: list[tuple[slice, Delayed]]  # of all signals: their places, and a Tally of the steps
+    steps: Windows  # the windows, or their halves
+    scales: list[Scale]
+
+
+def origins_of(words: xr.DataArray) -> Origins:
+    word = np.unique(words["word_signal"].values, return_index=True)[1]
+    axis, origin, partner, encoder = (
+        words[f"word_{name}"].values[word] for name in ("axis", "origin", "partner", "encoder")
+    )
+    offset = np.unique(axis, return_inverse=True)[1] * (max(origin.max(), partner.max()) + 1)
+    ends = offset + np.stack([origin, np.where(partner < 0, origin, partner)])
+    uses = sparse.csr_array((np.ones(ends.size), (np.tile(np.arange(len(word)), 2), ends.ravel())))
+    cells = (axis != "channel") & (partner < 0)
+    cells &= encoder == encoder[cells.argmax()]
+    return Origins(ends[0], np.array(sparse.triu(uses @ uses.T, 1).nonzero()), cells)
+
+
+def pair_up(
+    vocabulary: Vocabulary,
+    recording: Recording,
+    windows: Windows,
+    origins: Origins,
+    axes: Spectrum | None,
+) -> Pairing:
+    """The fluctuations are made now, and their pairs when a graph needs them."""
+    paired = np.arange(len(origins.first))
+    if axes is not None and len(paired) > MOST_PAIRED:  # by leverage, which is fair to small groups
+        paired = np.sort(np.argsort(-np.square(axes.vectors).sum(1), kind="stable")[:MOST_PAIRED])
+    steps = _halved(vocabulary, recording, windows)
+    parts = len(steps) // len(windows)
+    scales = scales_up_to(parts * windows.baseline / windows.spacing)
+    blocks, chosen = vocabulary.signal_blocks(recording, steps), []
+    for place, tally in blocks:
+        if len(own := paired[(paired >= place.start) & (paired < place.stop)]):
+            chosen.append(dask.delayed(fluctuations)(tally, shared(scales), own - place.start))
+    marks = map(shared, (paired, origins.first, origins.related, origins.cells & windows.gain))
+    (population,) = held(dask.delayed(Population.of)(chosen, *marks, min(parts, len(scales)) - 1))
+    return Pairing(population, population.pairs(), paired, origins, blocks, steps, scales)
+
+
+def _halved(vocabulary: Vocabulary, recording: Recording, windows: Windows) -> Windows:
+    """Tiles of spike counts are halved, for brief groups and for those that an edge splits."""
+    spikes = all(encoder.restates_rate for encoder in vocabulary.encoders)
+    steps = np.diff(windows.start) / np.diff(windows.edges)[:-1, 0]
+    if not spikes or len(windows) * len(recording.rows) > MOST_HALVED:
+        return windows
+    if steps.min() < 0.999 or np.median(steps) > 1.001:  # they overlap, or are separate trials
+        return windows
+    if recording.resolution and beats(recording.resolution, windows.width / 2):
+        return windows
+    middle = windows.edges.mean(1)
+    edges = np.column_stack([windows.start, middle, middle, windows.stop]).reshape(-1, 2)
+    return replace(windows, edges=edges, rows=None)

@@ -1,0 +1,75 @@
+"""The default topic model: sparse, non-negative factors of the covariances between signals."""
+
+import numpy as np
+
+import ntm_nwb as ntm
+from ntm_assemblies.search import Group, candidates, find_groups, group_of, unnested
+from ntm_assemblies.triples import sharpen
+
+MOST_SHARPENED = 30_000_000  # values (window, signal), which are held densely
+SPARES = 16  # starts for groups that pairs alone do not show
+CLEAR = 6.0  # z of a group's typical member, from which pairs leave no doubt about it
+
+
+class Assemblies(ntm.TopicModel):
+    """Sparse assemblies: the covariance of two different cells is the sum, over groups, of the
+    products of their non-negative loadings. Loadings have a spike-and-slab prior and are fitted
+    by variational empirical Bayes, each group at the time scale that shows it best. Groups are
+    added greedily, with backfitting, while the evidence bound rises."""
+
+    citation = (
+        "Wang W, Stephens M (2021). Empirical Bayes matrix factorization. Journal of Machine "
+        "Learning Research 22(120), 1-40."
+    )
+    loadings = True
+
+    triples: bool = True
+    """Refine weak groups, and look for more, in the products of three cells."""
+
+    @property
+    def one_fit(self) -> bool:
+        return True
+
+    def fit(self, corpus: ntm.Corpus, topics: int, rng: np.random.Generator) -> np.ndarray:
+        pairs = corpus.pairs().copy()
+        groups, signals = find_groups(pairs), corpus.signal.max() + 1
+        if self.triples and corpus.shape[0] * signals <= MOST_SHARPENED:
+            blocks = [block[:, pairs.signals] for block in corpus.residuals()]
+            if blocks:
+                groups = _with_triples(pairs, groups, np.vstack(blocks)[corpus.weights > 0])
+        found = unnested(groups)
+        if len(found) < (topics := topics or max(len(found), 1)):  # the best of the rest
+            found += [group.loadings for group in candidates(pairs)]
+        weights = np.zeros((topics, signals), np.float32)
+        for row, loadings in zip(weights, found, strict=False):
+            row[pairs.signals] = loadings / np.linalg.norm(loadings)
+        # A signal's weight goes to the words that mark its rise.
+        rises = (corpus.sign > 0) | (np.bincount(corpus.signal)[corpus.signal] == 1)
+        return weights[:, corpus.signal] * rises
+
+
+def _with_triples(pairs: ntm.Pairs, groups: list[Group], residuals: np.ndarray) -> list[Group]:
+    """Pairs have the last word: they must bear out each change, and each new group."""
+    starts = np.array([group.loadings for group in (*groups, *candidates(pairs)[:SPARES])])
+    if not len(starts):
+        return groups
+    kept, sharpened = [], sharpen(residuals, starts)
+    for group, loadings in zip(groups, sharpened, strict=False):
+        pairs.explain(group.loadings, -group.strength)
+        before, after = (pairs.fit(one)[1].max() for one in (group.loadings, loadings))
+        weak = before < CLEAR * np.sqrt(_size(group.loadings) / 2)
+        kept.append(
+            group_of(pairs, loadings, group.bound) if weak and after > 0.9 * before else group
+        )
+        pairs.explain(kept[-1].loadings, kept[-1].strength)
+    for loadings in sharpened[len(groups) :]:
+        z, size = pairs.fit(loadings)[1].max(), _size(loadings)
+        if z > 0 and z**2 > size * np.log(len(loadings) / size) + 10:
+            kept.append(group_of(pairs, loadings, 0))
+            pairs.explain(loadings, kept[-1].strength)
+    return kept
+
+
+def _size(loadings: np.ndarray) -> float:
+    """The effective number of members."""
+    return max(np.square(loadings).sum() ** 2 / ((loadings**4).sum() + 1e-300), 1)

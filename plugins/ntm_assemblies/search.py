@@ -1,0 +1,123 @@
+"""The greedy search for groups in the covariances of pairs."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+import ntm_nwb as ntm
+
+ROUNDS, BACKFITS = 12, 5
+SEEDS, NEIGHBOURS, AXES = 5, 6, 3  # starts at each scale, in each round
+PEER = 0.05  # of a group's squared loadings, that another must make up to be taken out of it
+
+
+class Group(NamedTuple):
+    loadings: np.ndarray  # (signal,)
+    bound: float  # on the log evidence for it, given all other groups
+    strength: np.ndarray  # (scale,)
+    scale: int  # at which it shows best
+
+
+def find_groups(pairs: ntm.Pairs) -> list[Group]:
+    """Best first. They and the gain are taken out of ``pairs``."""
+    groups: list[Group] = []
+    pairs.explain_gain()
+    for _ in range(ROUNDS):
+        count = len(groups)
+        for start in candidates(pairs):
+            # One that loses half its promise was largely a group that has just been added.
+            if start.bound > 0 and (group := _refit(pairs, start, 30)).bound > start.bound / 2:
+                pairs.explain(group.loadings, group.strength)
+                groups.append(group)
+        for _ in range(BACKFITS * bool(groups)):
+            pairs.explain_gain()
+            groups = list(_backfit(pairs, groups))
+        if len(groups) <= count:
+            break
+    return sorted(groups, key=lambda group: -group.bound)
+
+
+def candidates(pairs: ntm.Pairs) -> list[Group]:
+    """Brief fits from many starts at every scale, the most promising first."""
+    found = []
+    for scale, (score, precision) in enumerate(zip(pairs.score, pairs.precision, strict=True)):
+        z = score / np.sqrt(precision + 1e-20)
+        found += [_fit(pairs, start, scale, 12) for start in (*_cliques(z), *_axes(z))]
+    fitted = (Group(*one, np.zeros(len(pairs.score)), 0) for one in found if one[0].any())
+    return sorted(fitted, key=lambda group: -group.bound)
+
+
+def group_of(pairs: ntm.Pairs, loadings: np.ndarray, bound: float) -> Group:
+    strength, z = pairs.fit(loadings)
+    return Group(loadings, bound, strength, int(z.argmax()))
+
+
+def unnested(groups: list[Group]) -> list[np.ndarray]:
+    """The loadings of the groups, each with only its own members.
+
+    Groups whose activity is correlated come out nested: one holds the other at a lower weight.
+    An oblique rotation takes the inner out of the outer. An inner group that adds less to its
+    pairs than half of what the outer ones do only mends their fit, and is dropped.
+    """
+    loadings, kept = np.array([group.loadings for group in groups]), np.ones(len(groups), bool)
+    for inner in np.argsort([one.sum() / one.max() for one in loadings]):
+        own = loadings[inner][inside := loadings[inner] > 0]
+        if np.count_nonzero(own > own.max(initial=0) / 4) < 3:  # a pair
+            kept[inner] = False
+            continue
+        ratios = loadings[:, inside] / own
+        least, share = np.quantile(ratios, [0.25, 0.5], 1, weights=own**2, method="inverted_cdf")
+        outer = kept & (np.square(least) * (own @ own) > PEER * np.square(loadings).sum(1))
+        outer[inner] = False
+        strengths = np.array([group.strength[groups[inner].scale] for group in groups])
+        kept[inner] = strengths[inner] > np.square(least[outer]) @ strengths[outer] / 2
+        if kept[inner]:
+            loadings[outer] = (loadings[outer] - np.outer(share[outer], loadings[inner])).clip(0)
+    return [one for one in loadings[kept] if one.any()]
+
+
+def _fit(pairs: ntm.Pairs, start: np.ndarray, scale: int, sweeps: int) -> tuple[np.ndarray, float]:
+    from ntm_assemblies._kernels import fit_group
+
+    return fit_group(
+        pairs.score[scale], pairs.precision[scale], pairs.windows[scale], start, sweeps
+    )
+
+
+def _refit(pairs: ntm.Pairs, group: Group, sweeps: int) -> Group:
+    scale = int(pairs.fit(group.loadings)[1].argmax())
+    return group_of(pairs, *_fit(pairs, group.loadings, scale, sweeps))
+
+
+def _backfit(pairs: ntm.Pairs, groups: list[Group]) -> Iterator[Group]:
+    """Each group again, given the others. One that they make needless is dropped."""
+    for group in groups:
+        pairs.explain(group.loadings, -group.strength)
+        if (group := _refit(pairs, group, 3)).bound > 0:
+            pairs.explain(group.loadings, group.strength)
+            yield group
+
+
+def _cliques(z: np.ndarray) -> Iterator[np.ndarray]:
+    """Starts for small groups: the signals whose closest neighbours also go with each other."""
+    count = min(NEIGHBOURS, len(z) - 1)
+    near = np.argpartition(z, -count, axis=1)[:, -count:]
+    weights = np.take_along_axis(z, near, 1).clip(0)
+    triangles = np.einsum("ia,iab,ib->i", weights, z[near[:, :, None], near[:, None]], weights)
+    for _ in range(SEEDS):
+        seed, start = triangles.argmax(), np.zeros(len(z))
+        start[near[seed]], start[seed] = weights[seed], weights[seed].max()
+        triangles[[seed, *near[seed, np.argsort(weights[seed])[-2:]]]] = -np.inf
+        yield start
+
+
+def _axes(z: np.ndarray) -> Iterator[np.ndarray]:
+    """Starts for large groups: the leading eigenvectors, by subspace iteration."""
+    basis = np.random.default_rng(0).standard_normal((len(z), 2 * AXES), np.float32)
+    for step in range(18):
+        basis = z @ basis + np.float32(1.5 * np.sqrt(len(z))) * basis  # above the negative noise
+        if step % 3 == 2:
+            basis = np.linalg.qr(basis)[0]
+    for axis in (basis @ np.linalg.eigh(basis.T @ z @ basis)[1][:, -AXES:]).T:
+        yield (axis * np.sign((axis**3).sum())).clip(0).astype(float)
