@@ -44,15 +44,9 @@ class Picture(NamedTuple):
     draw: Callable[[], "Figure"]
 
 
-class Bar(NamedTuple):
-    text: str
-    note: str
-    share: float  # of the longest bar
-
-
 class Ranking(NamedTuple):
     title: str
-    bars: Sequence[Bar]
+    bars: Sequence[tuple[str, str, float]]  # a text, a note, and a share of the longest bar
 
 
 class Download(NamedTuple):

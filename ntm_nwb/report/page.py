@@ -46,7 +46,7 @@ def fill(template: str, **values: object) -> str:
         image=_image,
         csv=lambda frame: _address("text/csv;charset=utf-8", as_csv(frame)),
         shorten=shorten,
-        unbroken=lambda text: re.sub(r"\bq ([<=≥]) ", "q\u00a0\\1\u00a0", text),
+        unbroken=lambda text: re.sub(r"\b([pq]) ([<=≥]) ", "\\1\u00a0\\2\u00a0", text),
     )
     environment.tests["tag"] = lambda cell: isinstance(cell, Tag)
     with styled():

@@ -43,6 +43,8 @@ def decimal(value: float) -> str:
 
 
 def seconds(value: float) -> str:
+    if not math.isfinite(value):
+        return MISSING
     return f"{number(value * 1000)} ms" if value < 1 else f"{number(value)} s"
 
 
@@ -52,10 +54,10 @@ def q_cell(q: float) -> str:
     return f"<{SMALLEST_Q}" if q < SMALLEST_Q else f"{q:.2g}"
 
 
-def q_text(q: float) -> str:
+def q_text(q: float, name: str = "q") -> str:
     if not math.isfinite(q):
         return "not tested"
-    return f"q < {SMALLEST_Q}" if q < SMALLEST_Q else f"q = {q_cell(q)}"
+    return f"{name} < {SMALLEST_Q}" if q < SMALLEST_Q else f"{name} = {q_cell(q)}"
 
 
 def when(condition: object, text: str) -> str:

@@ -43,7 +43,8 @@ def files():
 
 def test_topics_writes_a_result_and_a_report_that_match_python():
     shown = run(f"{QUICK} --label side --lda-passes 3 --no-bootstrap")
-    assert "3 of" in shown.stdout
+    for words in ("3 of", "familywise p < 0.05", "Time scale", "could have shown a group"):
+        assert words in shown.stdout
     assert files() == ["s.ntm.html", "s.ntm.nwb", "s.nwb"]
     same = ntm.topics("s.nwb", runs=2, label="side", lda_passes=3, bootstrap=False)
     assert ntm.load("s.ntm.nwb")["topics"].identical(same)

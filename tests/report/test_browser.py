@@ -1,4 +1,4 @@
-"""Each kind of report in Chromium. The results are those that the latest release stored."""
+"""Each kind of report in Chromium. But for the demo, the latest release stored the results."""
 
 import os
 import shutil
@@ -63,13 +63,15 @@ def wide_index_page(folder):
     return folder / "index.html"
 
 
-@pytest.fixture(scope="module", params=[*KINDS, "transforms", "index", "wide_index"])
+@pytest.fixture(scope="module", params=[*KINDS, "demo", "transforms", "index", "wide_index"])
 def path(request, tmp_path_factory):
     kind, folder = request.param, tmp_path_factory.mktemp(request.param)
     if kind.endswith("index"):
         return index_page(folder) if kind == "index" else wide_index_page(folder)
     unpack(archives()[-1], folder)
-    if kind == "transforms":
+    if kind == "demo":
+        results = {MARKUP: request.getfixturevalue("demo")}
+    elif kind == "transforms":
         results = {one: ntm.load(folder / f"{one}.nwb")["applied"] for one in ("topics", "pca")}
     else:
         results = {f"{kind}{MARKUP}": ntm.load(folder / f"{kind}.nwb")["fitted"]}

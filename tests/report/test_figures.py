@@ -39,6 +39,25 @@ def test_raster_holds_the_topics_own_spikes(one_field):
     np.testing.assert_allclose(np.sort(times), np.sort(expected), atol=1e-4)
 
 
+def test_raster_keeps_members_together(one_field):
+    result = one_field.copy(deep=True)
+    result["member"][0, result["raster_unit"][0, 1]] = 0
+    (figure,) = ntm.plot(result, topics=result["topic"].values[0]).values()
+    (raster,) = [axes for axes in figure.axes if axes.get_ylabel() == "Units, by membership"]
+    others, members = (line.get_ydata() for line in raster.lines[:2])
+    assert np.nanmax(members) < np.nanmin(others)
+
+
+def test_evidence_is_drawn_against_the_null_and_the_threshold(demo):
+    copies, topics = ntm.plot(demo.assign(evidence_needed=7.0))["evidence"].axes
+    np.testing.assert_allclose(copies.lines[1].get_ydata(), demo["evidence_null"])
+    np.testing.assert_allclose(topics.collections[0].get_offsets()[:, 1], demo["evidence"])
+    assert topics.lines[0].get_ydata()[0] == 7
+    low, high = copies.get_ylim()
+    assert topics.get_ylim() == (low, high)
+    assert low < demo["evidence_null"].min() < demo["evidence"].max() < high
+
+
 def test_outlines_lie_on_their_masks_and_negative_ones_are_dashed(demo):
     chosen = demo.sel(
         topic=demo["planted_topic"].sel(group=["thalamic field", "suppressed"]).values

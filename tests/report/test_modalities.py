@@ -23,7 +23,7 @@ def test_a_topic_that_spans_modalities_is_said_to(report, mixed):
     assert "Topic 0 spans units, ROIs and LFP channels" in page.text
     assert "8 ROIs in V1; 3 LFP channels in CA1 (more gamma" in page.text
     assert "square root of its number of words" in page.text
-    assert set(page.figures) == {"membership", "rois", "eigenvalues", "topic_0", "controls"}
+    assert set(page.figures) == {"membership", "rois", "evidence", "topic_0"}
     row = topic_table(mixed).iloc[0]
     assert (row["units"], row["ROIs"], row["LFP"][:7]) == ("10", "8", "3 gamma")
 
@@ -63,6 +63,8 @@ def test_rois_fall_back_to_centres_and_then_to_a_ranking(mixed):
     centred = mixed.isel(pixel=slice(0))
     (dots,) = panels(centred, "y")[0].collections
     np.testing.assert_allclose(np.sort(dots.get_offsets()[:, 0]), np.sort(mixed["roi_x"]))
+    points = mixed.isel(pixel=np.unique(mixed["pixel_roi"], return_index=True)[1])
+    assert not panels(points, "y")[0].images
     nowhere = centred.assign_coords(roi_x=centred["roi_x"] * np.nan)
     assert len(panels(nowhere, "ROIs, by membership")) == 1
     assert not {"rois", "variable_pixel_x"} & set(ntm.plot(nowhere))

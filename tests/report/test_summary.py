@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from rich.console import Console
 from rich.table import Table
 
@@ -15,6 +16,36 @@ def test_findings_name_what_was_planted(demo):
     assert f"Topic {topic['black only']} prefers black" in text
     assert "it is negative" in text
     assert "members in both TH and VIS" in text
+
+
+def test_the_time_scales_of_reliable_topics_are_stated(one_field):
+    result = one_field.assign(time_scale=("topic", [0.05, 1.2]))
+    assert "in windows of 50 ms." in " ".join(findings(result))
+    assert "of 50 ms to 1.2 s." in " ".join(findings(result.assign(reliable=("topic", [True] * 2))))
+    assert topic_table(result)["scale"].tolist() == ["50 ms", "1.2 s"]
+
+
+@pytest.mark.parametrize(
+    ("share", "said"),
+    [
+        (0.0743, "could have shown a group of 8 such units with about 7.4% of each one's spikes"),
+        (1.0, "about 100% of"),
+        (np.nan, "too short or too sparse to have shown a group of 8"),
+    ],
+)
+def test_finding_nothing_comes_with_what_could_have_been_found(one_field, share, said):
+    attrs = one_field["detectable_share"].attrs | {"members": 8, "events": 60, "event_seconds": 0.1}
+    result = one_field.assign(detectable_share=((), share, attrs), reliable=("topic", [False] * 2))
+    headline, limit, *_ = findings(result)
+    assert headline.startswith("No reliable topic")
+    assert said in limit
+    assert "in 60 joint events of 100 ms" in limit
+
+
+def test_unstable_members_are_flagged_only_for_reliable_topics(one_field):
+    for stability, flagged in (([0.9, 0.3], False), ([0.5, 0.9], True)):
+        text = " ".join(findings(one_field.assign(stability=("topic", stability))))
+        assert ("Take care with the members" in text) == flagged
 
 
 def test_tuning_is_reported_with_its_peak(labelled):

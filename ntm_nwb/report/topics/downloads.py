@@ -14,8 +14,9 @@ from ntm_nwb.report.wording import when
 MOST_MEMBERSHIPS = 200_000
 MOST_TUNING_ROWS = 15_000
 _BY_TOPIC = [
-    *("reliable", "reliable_q", "stability", "region", "region_q", "probe", "depth", "depth_span"),
-    *("depth_q", "population_r2", "time_r2", "frequency_r2", "order_similarity"),
+    *("reliable", "reliable_q", "evidence", "time_scale", "stability", "region", "region_q"),
+    *("probe", "depth", "depth_span", "depth_q", "population_r2", "time_r2", "frequency_r2"),
+    "order_similarity",
 ]
 _ABOUT: dict[str, dict[str, type]] = {
     "unit": {"region": str, "probe": str, "depth": float},
@@ -25,7 +26,7 @@ _ABOUT: dict[str, dict[str, type]] = {
 
 
 def downloads(topics: Topics) -> list[Download]:
-    tables = [Download("topics", "Every topic, with its exact q values.", _topics(topics))]
+    tables = [Download("topics", "Every topic, with its exact p and q values.", _topics(topics))]
     tables += [_membership(topics, kind) for kind in topics.origins.values()]
     if topics.has("top_word"):
         tables.append(Download("top_words", "Each topic's heaviest words.", _top_words(topics)))
@@ -40,7 +41,14 @@ def _topics(topics: Topics) -> pd.DataFrame:
         of_label = str(name).startswith(("tuning_", "field_")) and topics.has(str(name))
         if of_label and variable.dims == ("topic",):
             columns[str(name)] = variable.values
+    columns |= {f"tuning_{label.key}": _verdicts(topics, label) for label in topics.labels}
     return pd.DataFrame(columns)
+
+
+def _verdicts(topics: Topics, label: Label) -> np.ndarray:
+    return np.where(
+        label.q < topics.fdr, "tuned", "untestable" if label.untestable else "not found"
+    )
 
 
 def _leading(topics: Topics, most: int) -> tuple[np.ndarray, str]:
@@ -64,8 +72,12 @@ def _membership(topics: Topics, kind: Origins) -> Download:
         columns[name] = values[kind.places[origin]]
     if banded := kind.axis == "channel":
         columns["band"] = kind.bands[band]
+    member = kind.member[topics.reliable].reshape(-1, len(origin)) != 0
+    columns["member_of"] = np.array([" ".join(topics.names[topics.reliable[t]]) for t in member.T])
     columns |= {f"topic_{topics.names[t]}": kind.z[t].ravel().round(2) for t in order}
-    about = f"Each {kind.noun}'s z in each topic{when(banded, ', by band')}.{remark}"
+    about = (
+        f"Each {kind.noun}'s reliable topics, and its z in all{when(banded, ', by band')}.{remark}"
+    )
     return Download(f"{_prefix(kind)}membership", about, pd.DataFrame(columns))
 
 
@@ -79,7 +91,7 @@ def _top_words(topics: Topics) -> pd.DataFrame:
             "word": topics["top_word"].ravel(),
             "weight": topics["top_word_weight"].ravel(),
         }
-    )
+    ).query("weight != 0")
 
 
 def _tuning(topics: Topics, label: Label) -> Download:
@@ -90,6 +102,7 @@ def _tuning(topics: Topics, label: Label) -> Download:
     columns = [
         ("topic", topics.names[order[row]]),
         ("reliable", topics["reliable"][order[row]]),
+        ("tuning", _verdicts(topics, label)[order[row]]),
         *((axis.dim, axis.values[place]) for axis, place in zip(label.axes, places, strict=True)),
         ("mean", label.mean[cells].round(4)),
         ("sem", label.sem[cells].round(4)),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ntm_nwb.report.variables import Variables
-from ntm_nwb.report.wording import number, shorten, with_units
+from ntm_nwb.report.wording import number, q_text, shorten, with_units
 
 
 class Axis(NamedTuple):
@@ -59,10 +59,16 @@ class Label(NamedTuple):
     r2: np.ndarray
     units: str
     fields: Fields | None
+    untestable: bool
 
     @property
     def name(self) -> str:
-        return shorten(", ".join(axis.name for axis in self.axes), 30)
+        """A series with several columns goes by its own name."""
+        series = all(axis.name.startswith(f"{self.key}_") for axis in self.axes)
+        return shorten(self.key if series else ", ".join(axis.name for axis in self.axes), 30)
+
+    def verdict(self, topic: int) -> str:
+        return "untestable" if self.untestable else q_text(self.q[topic])
 
     def field_sign(self, topic: int) -> int:
         return int(self.fields.sign[topic]) if self.fields else 0
@@ -119,16 +125,18 @@ def read_labels(variables: Variables) -> list[Label]:
         if name not in variables.found:
             continue
         field = marked.get(("field", key)) if len(dims) == 2 else None
+        q = variables.read(f"{name}_q", float, "topic")
         label = Label(
             key,
             [_axis(variables, dim, key) for dim in dims],
             mean,
             variables.read(f"{name}_sem", float, "topic", *dims),
             variables.read(f"{name}_windows", float, *dims),
-            variables.read(f"{name}_q", float, "topic"),
+            q,
             variables.read(f"{name}_r2", float, "topic"),
             variables.units(name),
             _fields(variables, field, dims) if field else None,
+            f"{name}_q" in variables.found and bool(np.isnan(q).all()),
         )
         labels.append(label)
     return labels

@@ -14,6 +14,7 @@ from ntm_nwb.report.wording import counted, joined, number, percent, q_text, sen
 LARGE = 0.25  # share of an activation's variance from which a confound is flagged
 SHARED = 0.25  # share of the members from which a region is named
 CLEAR = 5  # z from which a lone member counts; chance gives one topic in twenty a weaker one
+LOW_STABILITY = 0.7  # a correlation: resamples then share under half of a membership's variance
 CONFOUNDS = {"population_r2": "population rate", "time_r2": "elapsed time"}
 
 
@@ -21,10 +22,6 @@ def listed(topics: Topics, places: Iterable[int]) -> str:
     """``topics 1, 4 and 7``"""
     names = [shorten(topics.names[place], 12) for place in places]
     return f"topic{when(len(names) != 1, 's')} {joined(names)}"
-
-
-def size(topics: Topics, topic: int) -> int:
-    return int(np.count_nonzero(topics["member"][topic]))
 
 
 def made_of(topics: Topics, topic: int) -> list[str]:
@@ -45,7 +42,8 @@ def main_areas(topics: Topics, topic: int) -> list[str]:
 
 def where(topics: Topics, topic: int, most: int = 40) -> str:
     """The place of the units, and then the regions of the ROIs and channels."""
-    places = [_unit_place(topics, topic, most)] if size(topics, topic) or topics.only_units else []
+    has_units = topics["member"][topic].any() or topics.only_units
+    places = [_unit_place(topics, topic, most)] if has_units else []
     for kind in topics.origins.values():
         places += _regions(kind, topic) if kind.axis != "unit" else []
     return shorten(" + ".join(dict.fromkeys(filter(None, places))), most)
@@ -63,13 +61,17 @@ def _unit_place(topics: Topics, topic: int, most: int = 40) -> str:
     areas = main_areas(topics, topic)
     if topics["region"][topic]:
         return shorten(topics["region"][topic], most)
-    if len(topics.regions) < 2 or not topics.has("region_share") or not size(topics, topic):
+    if (
+        len(topics.regions) < 2
+        or not topics.has("region_share")
+        or not topics["member"][topic].any()
+    ):
         return shorten(areas[0], most) if areas else ""
     return " + ".join(shorten(a, (most - 3) // 2) for a in areas) if len(areas) == 2 else "mixed"
 
 
 def codes_for(topics: Topics, topic: int, detail: bool = False) -> list[str]:
-    """A phrase for each label that the topic follows."""
+    """A phrase for each label that the topic follows, and then for each that is untestable."""
     phrases = []
     for label in topics.labels:
         if label.field_sign(topic):
@@ -82,9 +84,10 @@ def codes_for(topics: Topics, topic: int, detail: bool = False) -> list[str]:
             )
         elif label.q[topic] < topics.fdr:
             phrases.append(f"{label.name}: {when(label.dips(topic), 'dip at ')}{label.peak(topic)}")
-        elif detail:
+        elif detail and not label.untestable:
             phrases.append(f"no tuning to {label.name} found ({q_text(label.q[topic])})")
-    return phrases
+    form = "tuning to {} is untestable" if detail else "{}: untestable"
+    return phrases + [form.format(label.name) for label in topics.labels if label.untestable]
 
 
 def _field(topics: Topics, label: Label, topic: int, detail: bool) -> str:
@@ -160,6 +163,9 @@ def _channels(topics: Topics, topic: int) -> str:
 def _units(topics: Topics, topic: int) -> str:
     ways = ("firing more", "firing less") if topics.unit_rates else ("more active", "less active")
     text, place = _count(topics.origins["unit"], topic, *ways), _unit_place(topics, topic)
+    probes = np.unique(topics["unit_probe"][topics["member"][topic] != 0])
+    if len(probes) == 1 < len(np.unique(topics["unit_probe"])):
+        text += f" (all on {shorten(probes[0]) or 'one probe'})"
     if topics["region"][topic]:
         return f"{text}, mainly in {place} ({q_text(topics['region_q'][topic])})"
     if place == "mixed":

@@ -7,17 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ntm_nwb.errors import NtmError, listing
-from ntm_nwb.report.blocks import (
-    Bar,
-    Block,
-    Chapter,
-    Facts,
-    Picture,
-    Points,
-    Prose,
-    Ranking,
-    Section,
-)
+from ntm_nwb.report.blocks import Block, Chapter, Facts, Picture, Points, Prose, Ranking, Section
 from ntm_nwb.report.palette import TOPICS
 from ntm_nwb.report.papers import BENJAMINI_YEKUTIELI, PAPER
 from ntm_nwb.report.topics import methods, phrases, tables
@@ -26,18 +16,10 @@ from ntm_nwb.report.topics.figures import fields, glance, overview, panel, plant
 from ntm_nwb.report.topics.summary import describe
 from ntm_nwb.report.topics.tables import MOST_PANELS
 from ntm_nwb.report.topics.view import Topics
-from ntm_nwb.report.wording import (
-    counted,
-    decimal,
-    joined,
-    percent,
-    q_text,
-    shorten,
-    when,
-)
+from ntm_nwb.report.wording import counted, decimal, joined, number, percent, shorten, when
 
-LOW_SIMILARITY = 0.8  # of the stability, below which word order has mattered
-LOW_STABILITY = 0.7  # below which runs do not find a topic's words in either order
+LOW_SIMILARITY = 0.8  # of the stability, below which word order may have mattered
+LIGHTEST = 0.01  # of the heaviest word's weight, below which a word is not listed
 
 
 def topic_chapter(result: xr.Dataset, regions: Sequence[str]) -> Chapter:
@@ -51,7 +33,7 @@ def topic_chapter(result: xr.Dataset, regions: Sequence[str]) -> Chapter:
         Section("fields", "Receptive fields", [*_fields(topics)]),
         Section("topics", "Topic by topic", [*_guide(topics)]),
         *(_card(topics, topic) for topic in topics.reliable[:MOST_PANELS]),
-        Section("controls", "Controls", [*_controls(topics)]),
+        Section("controls", "Controls", [*map(Prose, _controls(topics))]),
         Section("unreliable", "Not reliable", [*_unreliable(topics)]),
         Section("downloads", "Downloads", downloads(topics)),
     ]
@@ -108,11 +90,18 @@ def _overview(topics: Topics) -> Iterator[Block]:
     for label in topics.labels if len(topics.reliable) else []:
         title, draw = f"Tuning to {label.name}", partial(glance.draw, topics, label)
         yield Picture(f"tuning_{label.key}", title, glance.caption(topics, label), draw)
+    if topics.has("evidence", "evidence_null"):
+        caption = (
+            "Each topic's evidence; and on the left, the highest that the search found in each "
+            f"copy of the recording with {topics.members} shifted in time. Topics above the dashed "
+            f"line ({number(float(topics['evidence_needed']))} nats) are reliable. "
+            "The axis is logarithmic beyond ±10."
+        )
+        yield Picture("evidence", "Evidence", caption, partial(overview.evidence, topics))
     if topics.has("eigenvalue"):
         caption = (
-            "Variance along each principal axis of the training windows, against that of the same "
-            "data, each signal shifted in time. Axes above the null suggest how many topics to "
-            "fit; the held-out test decides which are reliable."
+            "Variance along each principal axis, against that with each signal shifted in time. "
+            "Axes above the null suggest how many topics to fit, not which are reliable."
         )
         yield Picture("eigenvalues", "Eigenvalues", caption, partial(overview.eigenvalues, topics))
 
@@ -126,8 +115,9 @@ def _membership_caption(topics: Topics) -> str:
     kinds = topics.origins.values()
     return (
         f"One row for each topic; across, {'; '.join(orders[axis] for axis in topics.origins)}. "
-        f"Red ones {topics.change(1)} than expected while the topic is on, blue ones less. Each "
-        f"row is scaled to its strongest{when(len(kinds) > 1, ', for each kind that has members')}."
+        f"Red ones {topics.change(1)} than expected while the topic is on, blue ones less; "
+        "non-members are faded. Each row is scaled to its strongest"
+        f"{when(len(kinds) > 1, ', for each kind that has members')}."
     ) + when(
         max(kind.z[0].size for kind in kinds) > overview.MOST_COLUMNS / len(kinds) ** 1.5,
         " Neighbours may share a column, which shows the strongest of them.",
@@ -151,7 +141,7 @@ def _fields(topics: Topics) -> Iterator[Block]:
 def _guide(topics: Topics) -> Iterator[Block]:
     if not len(topics.reliable):
         return
-    yield Points(panel.guide(topics), "notes")
+    yield Points([*panel.guide(topics)], "notes")
     if len(topics.reliable) > MOST_PANELS:
         yield Prose(
             f"Only the {MOST_PANELS} strongest of {len(topics.reliable)} reliable topics are drawn "
@@ -175,85 +165,50 @@ def _card(topics: Topics, topic: int) -> Section:
         blocks.append(Prose(text, "caution"))
     blocks.append(picture)
     if topics.has("top_word"):
-        blocks.append(
-            Ranking(
-                _words_title(topics),
-                _words(topics, topic),
-            )
-        )
-    figures = {
-        "Held-out test": q_text(topics["reliable_q"][topic]),
-        "Stability": decimal(topics["stability"][topic]),
-    }
-    for name, what in {**phrases.CONFOUNDS, "frequency_r2": "word frequency"}.items():
-        if topics.has(name):
-            figures[what.capitalize()] = f"explains {percent(topics[name][topic])}"
-    if topics.has("order_similarity"):
-        figures["Words reordered"] = f"stability {decimal(topics['order_similarity'][topic])}"
-    return Section(f"topic-{topic}", picture.title, [*blocks, Facts(figures)], topics.colour(topic))
+        title = f"Top words{when(topics.units, ' (a bare id is a unit)')}; non-members in brackets"
+        blocks.append(Ranking(title, _words(topics, topic)))
+    blocks.append(Facts(tables.scores(topics, topic)))
+    return Section(f"topic-{topic}", picture.title, blocks, topics.colour(topic))
 
 
-def _words_title(topics: Topics) -> str:
-    hint = " (unit and event)" if topics.only_units else " (a bare id is a unit)"
-    return f"Top words{when(topics.units, hint)}, with their weights"
-
-
-def _words(topics: Topics, topic: int) -> list[Bar]:
+def _words(topics: Topics, topic: int) -> list[tuple[str, str, float]]:
     weights = topics["top_word_weight"][topic]
-    sizes = np.abs(np.nan_to_num(weights))
+    shares = np.abs(weights) / (np.abs(weights).max() or 1)
+    member = np.isin(topics["word_signal"], np.flatnonzero(topics["signal_member"][topic]))
+    others = topics.variables.names("word")[~member & topics.has("word_signal", "signal_member")]
     return [
-        Bar(shorten(word, 60), when(size, f"{weight:.3f}"), size / (sizes.max() or 1))
-        for word, weight, size in zip(topics["top_word"][topic], weights, sizes, strict=True)
+        (shorten(f"({word})" if word in others else word, 60), f"{weight:.3f}", share)
+        for word, weight, share in zip(topics["top_word"][topic], weights, shares, strict=True)
+        if share >= LIGHTEST
     ][:10]
 
 
-def _controls(topics: Topics) -> Iterator[Block]:
-    reliable, said = topics.reliable, []
-    frequency = topics["frequency_r2"][reliable]
+def _controls(topics: Topics) -> Iterator[str]:
+    reliable = topics.reliable
+    frequency, order = topics["frequency_r2"][reliable], topics["order_similarity"][reliable]
     if np.isfinite(frequency).any():
-        text = (
+        common = phrases.listed(topics, flagged := reliable[frequency >= 0.5])
+        yield (
             "Word frequency: how often words occur explains at most "
             f"{percent(np.nanmax(frequency))} of the variance of a reliable topic's weights."
-        )
-        if len(flagged := reliable[frequency >= 0.5]):
-            text += f" The top words of {phrases.listed(topics, flagged)} are largely common words."
-        said.append(text)
-    said += _word_order(topics)
-    if said:
-        yield Points(said)
-        caption = (
-            "Each dot is a reliable topic. Left: low means that the topic is not just the "
-            "commonest words. Right: a dot near its open circle means that word order is "
-            "irrelevant."
-        )
-        yield Picture("controls", "The two controls", caption, partial(overview.controls, topics))
-
-
-def _word_order(topics: Topics) -> Iterator[str]:
-    order, stability = topics["order_similarity"], topics["stability"]
-    known = topics.reliable[np.isfinite(order[topics.reliable])]
-    loose = known[stability[known] < LOW_STABILITY]
-    judged, runs = np.setdiff1d(known, loose), "Word order: runs with the words in another order"
-    if len(flagged := judged[order[judged] < LOW_SIMILARITY * stability[judged]]):
-        yield f"{runs} find {phrases.listed(topics, flagged)} less well than the usual runs do."
-    elif len(judged):
+        ) + when(len(flagged), f" The top words of {common} are largely common words.")
+    if np.isfinite(order).any():
+        flagged = reliable[order < LOW_SIMILARITY * topics["stability"][reliable]]
         yield (
-            f"{runs} find each {'stable' if len(loose) else 'reliable'} topic again, with a "
-            f"similarity of {decimal(order[judged].min())} or more."
-        )
-    if len(loose):
-        yield (
-            f"Word order cannot be judged for {phrases.listed(topics, loose)}, whose words the "
-            "usual runs do not find well either. That happens when words are redrawn from the "
-            "refined group, and takes nothing from the held-out test."
+            "Word order: with the words in another order, the stability of a reliable topic is "
+            f"{decimal(np.nanmin(order))} or more."
+        ) + when(
+            len(flagged),
+            f" It is lower than in the usual runs for {phrases.listed(topics, flagged)}. This "
+            "control has few runs, so their resampling alone can cause that.",
         )
 
 
 def _unreliable(topics: Topics) -> Iterator[Block]:
     if len(topics.unreliable):
         yield Prose(
-            f"{counted(len(topics.unreliable), 'topic')} did not pass the held-out test "
-            f"(q < {topics.fitted_fdr:g}). Such topics are not findings: they may be noise, or "
+            f"{counted(len(topics.unreliable), 'topic')} did not pass the test "
+            f"({topics.level}). Such topics are not findings: they may be noise, or "
             "copies of stronger ones. A high stability does not vouch for them.",
             "aside",
         )

@@ -11,10 +11,23 @@ from ntm_nwb.report.topics import phrases
 from ntm_nwb.report.topics.labels import Label
 from ntm_nwb.report.topics.phrases import listed
 from ntm_nwb.report.topics.view import Topics
-from ntm_nwb.report.wording import counted, joined, percent, q_cell, sentence, shorten, when
+from ntm_nwb.report.wording import (
+    counted,
+    joined,
+    percent,
+    q_cell,
+    seconds,
+    sentence,
+    shorten,
+    when,
+)
 
 HEADINGS = {"unit": "units", "roi": "ROIs", "channel": "LFP"}
 SHADE_VERBS = {1: ("prefers", "prefer"), -1: ("is suppressed more by", "are suppressed more by")}
+GAIN = (
+    "The whole population rises and falls together. This shared gain was left out, and does not "
+    "count as a topic; --no-gain keeps it in."
+)
 ADVICE = (
     "Try {}more windows, or another time scale (--bin; --baseline "
     "for slower states). Each further try is another test, so report them all."
@@ -32,22 +45,24 @@ def topic_table(result: xr.Dataset) -> pd.DataFrame:
     topics = Topics(result)
     order = [*topics.reliable, *topics.unreliable] if topics else []
     sizes = [HEADINGS[axis] for axis in topics.origins or ["unit"]]
-    columns = ["topic", "reliable", "q", *sizes, "where", "codes for", "caution"]
+    sizes += ["scale"] * topics.has("time_scale")
+    columns = ["topic", "reliable", topics.statistic, *sizes, "where", "codes for", "caution"]
     rows = [dict.fromkeys(columns, "") | _row(topics, topic) for topic in order]
     return pd.DataFrame(rows, columns=columns)
 
 
 def terminal_table(result: xr.Dataset) -> pd.DataFrame:
-    """The rows of the reliable topics."""
-    table = topic_table(result)
-    return table[table["reliable"] == "yes"].drop(columns="reliable")
+    """The rows of the reliable topics, without empty columns."""
+    table = topic_table(result).query("reliable == 'yes'").drop(columns="reliable")
+    return table.loc[:, (table != "").any()]
 
 
 def _row(topics: Topics, topic: int) -> dict[str, str]:
     row = {
         "topic": shorten(topics.names[topic], 5),
         "reliable": "yes" if topics["reliable"][topic] else "no",
-        "q": q_cell(topics["reliable_q"][topic]),
+        topics.statistic: q_cell(topics["reliable_q"][topic]),
+        "scale": seconds(topics["time_scale"][topic]),
     }
     for axis, kind in topics.origins.items():
         bands = kind.member_bands(topic)
@@ -57,22 +72,26 @@ def _row(topics: Topics, topic: int) -> dict[str, str]:
         return row
     codes, confounds = phrases.codes_for(topics, topic), phrases.confounds(topics, topic)
     worst = max(confounds, key=lambda what: confounds[what], default="")
-    more = when(len(codes) > 1 and len("; ".join(codes)) > 30, f" +{len(codes) - 1}")
+    more = when(len(codes) > 1 and len("; ".join(codes)) > 35, f" (+{len(codes) - 1})")
     return row | {
         "where": phrases.where(topics, topic, 14),
-        "codes for": shorten(codes[0] if more else "; ".join(codes), 30 - len(more)) + more,
+        "codes for": shorten(codes[0] if more else "; ".join(codes), 35 - len(more)) + more,
         "caution": worst and f"{worst.split()[-1]} {percent(confounds[worst])}",
     }
 
 
 def describe(topics: Topics) -> list[str]:
-    said = [_headline(topics)]
+    said, limits = [_headline(topics)], [*_sensitivity(topics)]
+    limits += [GAIN] * bool(topics["shared_gain"])
     if not len(topics.reliable):
         advice = ADVICE.format(when(topics.units, "more units (widen any --where), "))
-        return said if topics.applied else [*said, advice]
+        return said if topics.applied else [*said, *limits, advice]
     said += _kinds(topics)
     for label in topics.labels:
-        said += _fields(topics, label) if topics.with_field(label) else [_tuning(topics, label)]
+        said.append((_fields if topics.with_field(label) else _tuning)(topics, label))
+    if np.isfinite(scales := topics["time_scale"][topics.reliable]).all() and not topics.applied:
+        span = " to ".join(dict.fromkeys(map(seconds, (scales.min(), scales.max()))))
+        said.append(f"Time scale: the {topics.members} go together best in windows of {span}.")
     said += _anatomy(topics)
     for name, what in phrases.CONFOUNDS.items():
         shares = topics[name][topics.reliable]
@@ -81,6 +100,13 @@ def describe(topics: Topics) -> list[str]:
                 f"Take care with {listed(topics, flagged)}: {what} alone explains "
                 f"{when(len(flagged) > 1, 'up to ')}{percent(np.nanmax(shares))} of the variance."
             )
+    loose = topics.reliable[topics["stability"][topics.reliable] < phrases.LOW_STABILITY]
+    if len(loose) and topics.has("evidence"):
+        said.append(
+            f"Take care with the members of {listed(topics, loose)}: they differ between "
+            f"runs (stability below {phrases.LOW_STABILITY})."
+        )
+    said += limits
     if topics.has("planted_recovered"):
         recovered = topics["planted_recovered"]
         groups = counted(len(recovered), "planted group")
@@ -89,25 +115,37 @@ def describe(topics: Topics) -> list[str]:
 
 
 def _headline(topics: Topics) -> str:
-    count, total, level = len(topics.reliable), len(topics.names), f"q < {topics.fitted_fdr:g}"
+    count, total = len(topics.reliable), len(topics.names)
+    level = when(topics.has("evidence"), "familywise ") + topics.level
     if topics.applied:
         source = shorten(topics.provenance.origin.source.name, 70) or "another recording"
         return (
             f"{counted(total, 'stored topic')} from {source}, applied to "
-            f"{counted(topics.windows, 'window')}: {count or 'none'} had passed the held-out test "
+            f"{counted(topics.windows, 'window')}: {count or 'none'} had been found reliable "
             f"there ({level}). Nothing was fitted again, and that test was not repeated here."
         )
     sizes = [counted(len(kind.names), kind.noun) for kind in topics.origins.values()]
     among = when(sizes, f" among {joined(sizes)}")
+    claim = f"{topics.members} go together more than when each is shifted in time ({level})."
     if not count:
-        return (
-            f"No reliable topic was found{among}: of {counted(total, 'candidate')}, none has "
-            f"{topics.members} that go together in held-out windows beyond chance ({level})."
-        )
+        return f"No reliable topic was found{among}: no candidate's {claim}"
     verb, their = ("is", "its") if count == 1 else ("are", "their")
-    return (
-        f"{count} of {counted(total, 'topic')}{among} {verb} reliable: {their} {topics.members} "
-        f"go together in held-out windows ({level})."
+    return f"{count} of {counted(total, 'topic')}{among} {verb} reliable: {their} {claim}"
+
+
+def _sensitivity(topics: Topics) -> Iterator[str]:
+    attrs = topics.variables.result.get("detectable_share", xr.DataArray()).attrs
+    members, count, width = (attrs.get(name) for name in ("members", "events", "event_seconds"))
+    if not (topics.has("detectable_share") and members and count and width):
+        return
+    share, group = 100 * float(topics["detectable_share"]), f"a group of {members} such units"
+    events = f"{counted(count, 'joint event')} of {seconds(width)}"
+    yield (
+        f"This recording is too short or too sparse to have shown {group}, even with all their "
+        f"spikes in {events}. The absence of a topic says little."
+        if np.isnan(share)
+        else f"This recording could have shown {group} with about {float(f'{share:.2g}'):g}% of "
+        f"each one's spikes in {events}. A weaker or smaller group may have been missed."
     )
 
 
@@ -142,6 +180,11 @@ def _of_them(count: int, singular: str, plural: str) -> str:
 
 def _tuning(topics: Topics, label: Label) -> str:
     tuned = topics.tuned(label)
+    if label.untestable:
+        return (
+            f"Tuning to {label.name} is untestable: its values recur too seldom for even perfect "
+            "tuning to pass. It takes more trials of each value, or more returns to it."
+        )
     if not len(tuned):
         return f"No reliable topic was found to be tuned to {label.name} (q < {topics.fdr:g})."
     text = f"{_of_them(len(tuned), 'is', 'are')} tuned to {label.name} (q < {topics.fdr:g})"
@@ -154,7 +197,7 @@ def _tuning(topics: Topics, label: Label) -> str:
     )
 
 
-def _fields(topics: Topics, label: Label) -> Iterator[str]:
+def _fields(topics: Topics, label: Label) -> str:
     assert label.fields
     found, prefers = np.array(topics.with_field(label)), label.fields.prefers
     negative = found[label.fields.sign[found] < 0]
@@ -169,7 +212,7 @@ def _fields(topics: Topics, label: Label) -> Iterator[str]:
                 parts.append(f"{listed(topics, these)} {verbs[len(these) > 1]} {shorten(shade)}")
     if others := [topic for topic in topics.tuned(label) if topic not in found]:
         parts.append(f"tuned without a clear field: {listed(topics, others)}")
-    yield " ".join(map(sentence, parts))
+    return " ".join(map(sentence, parts))
 
 
 def _anatomy(topics: Topics) -> Iterator[str]:

@@ -13,6 +13,7 @@ from ntm_nwb.report.wording import (
     number,
     percent,
     q_cell,
+    seconds,
     shorten,
     when,
 )
@@ -38,9 +39,13 @@ def overview(topics: Topics) -> Table:
             row[capital(what)] = percent(share) + when(share >= phrases.LARGE, " (!)")
         rows.append(row)
     caption = (
-        "Reliable topics, strongest first. q is that of the held-out test. Stability is 1 if "
-        "every run found the same words; it can be low if they were redrawn from the group. "
-        "Population rate and elapsed time give the share of the activation's variance that each "
+        "Reliable topics, strongest first. "
+        + when(
+            topics.has("evidence"),
+            "Evidence is in nats, and p is familywise. The time scale is the width of window that "
+            "gives most evidence. Stability is 1 if every run gives the same membership. ",
+        )
+        + "Population rate and elapsed time give the share of the activation's variance that each "
         f"explains alone; (!) marks {percent(phrases.LARGE)} or more."
         + when(not topics.only_units, " The regions of ROIs and channels are not tested.")
     )
@@ -83,10 +88,17 @@ def _basics(topics: Topics, topic: int) -> Row:
     for kind in topics.origins.values():
         bands = joined((shorten(band, 12) for band in kind.member_bands(topic)), 3)
         row[capital(kind.plural)] = f"{kind.size(topic):,}{when(bands, f' ({bands})')}"
-    return row | {
-        "q": q_cell(topics["reliable_q"][topic]),
+    return row | scores(topics, topic)
+
+
+def scores(topics: Topics, topic: int) -> dict[str, str]:
+    found = {
+        "Evidence": number(topics["evidence"][topic].round(1)),
+        topics.statistic: q_cell(topics["reliable_q"][topic]),
+        "Time scale": seconds(topics["time_scale"][topic]),
         "Stability": decimal(topics["stability"][topic]),
     }
+    return {name: text for name, text in found.items() if text != MISSING}
 
 
 def _filled(rows: list[Row]) -> list[Row]:

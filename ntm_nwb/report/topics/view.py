@@ -15,9 +15,12 @@ from ntm_nwb.report.topics.origins import read_origins
 from ntm_nwb.report.variables import Variables
 
 _SHAPES: dict[tuple, str] = {
+    (bool,): "shared_gain",
+    (float,): "evidence_needed detectable_share",
+    (float, "shifted_copy"): "evidence_null",
     (bool, "topic"): "reliable",
     (float, "topic"): "reliable_q stability order_similarity frequency_r2 population_r2 time_r2 "
-    "region_q depth depth_span depth_q",
+    "region_q depth depth_span depth_q evidence time_scale",
     (str, "topic"): "region probe",
     (int, "topic"): "raster_first raster_windows",
     (float, "topic", "unit"): "membership",
@@ -37,6 +40,8 @@ _SHAPES: dict[tuple, str] = {
     (float, "roi"): "roi_x roi_y",
     (int, "pixel"): "pixel_roi pixel_x pixel_y",
     (str, "word"): "word_axis word_meaning",
+    (int, "word"): "word_signal",
+    (int, "topic", "signal"): "signal_member",
     (float, "signal"): "signal_coupling",
     (float, "eigen_rank"): "eigenvalue eigenvalue_null",
     (str, "group"): "planted_as planted_found_as",
@@ -63,6 +68,9 @@ class Topics:
         self.provenance = Provenance.of(result)
         self.fdr = self.provenance.options.fdr
         self.fitted_fdr = self.provenance.origin.options.fdr  # for reliability and anatomy
+        # Results without evidence had a test of held-out windows, which gave q values.
+        self.statistic = "p" if self.has("evidence") else "q"
+        self.level = f"{self.statistic} < {self.fitted_fdr:g}"
         self.names = variables.names("topic")
         self.reliable: np.ndarray = np.flatnonzero(self["reliable"])
         self.unreliable: np.ndarray = np.flatnonzero(~self["reliable"])
@@ -150,7 +158,9 @@ class Topics:
         """(3, pixel): the ROI's place, x and y. Empty if ROIs were dropped, which moves places."""
         pixels = np.array([self[f"pixel_{name}"] for name in ("roi", "x", "y")])
         intact = ((pixels[0] >= 0) & (pixels[0] < len(self["roi_x"]))).all()
-        return pixels if intact and self.has("pixel_roi", "pixel_x", "pixel_y") else pixels[:, :0]
+        intact &= self.has("pixel_roi", "pixel_x", "pixel_y")
+        # Footprints of one pixel each are drawn as their centres, or they could not be seen.
+        return pixels if intact and pixels.shape[1] > len(set(pixels[0])) else pixels[:, :0]
 
     @property
     def pixel_step(self) -> int:

@@ -68,13 +68,14 @@ def raster(
 
     axes = sheet.panel(left, top + 0.56, RIGHT - left, height - 0.56)
     signs = topics["member"][topic, topics["raster_unit"][topic]]
+    order = np.argsort(-signs, kind="stable")  # a high z alone makes no member
     axes.set(xlim=(edges[0], edges[-1]), ylim=(len(signs) - 0.5, -0.5))
     own = topics["spike_topic"] == topics.number(topic)
     x, row = np.interp(topics["spike_place"][own], places, edges), topics["spike_row"][own]
     for chosen, shade in ((signs[row] == 0, FAINT), (signs[row] != 0, colour)):
-        ticks = row[chosen, None] + np.array([-0.42, 0.42])
+        ticks = order.argsort()[row[chosen], None] + np.array([-0.42, 0.42])
         strokes(axes, x[chosen, None], ticks, color=shade, lw=0.6, rasterized=True)
-    _name_rows(axes, signs, height - 0.56)
+    _name_rows(axes, signs[order], height - 0.56)
     if len(gaps):
         lines = {"color": MUTED, "lw": 0.4, "alpha": 0.6, "transform": axes.get_xaxis_transform()}
         strokes(axes, gaps[:, None], np.array([[0, 1]]), **lines)

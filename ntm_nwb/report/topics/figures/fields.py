@@ -84,8 +84,9 @@ def overlay(topics: Topics, label: Label) -> Sheet:
     middle = 0.7 + first.bbox.width / sheet.dpi / 2
     sheet.key(middle - 0.5, below, maps.PROBABILITY, limits, "P(word | position)")
     sheet.heading(5.9, 0.13, "Fields of the topics, over the same map")
-    # Only the light end of the greys, so that the outlines stand out.
-    maps.paint(second, baseline, colormaps["Greys"], (limits[0], 4 * limits[1] - 3 * limits[0]))
+    # Only light greys, so that the outlines stand out; white is for places without data.
+    pale = limits[0] + (limits[1] - limits[0]) * np.array([-1, 5])
+    maps.paint(second, baseline, colormaps["Greys"], tuple(pale))
     outlines(second, topics, label, topics.with_field(label))
     for place, (sign, dashes) in enumerate(((1, "-"), (-1, DASHES))):
         left = middle + 4.1 + 1.2 * place

@@ -14,6 +14,7 @@ from ntm_nwb.report.topics.labels import Axis, Label
 from ntm_nwb.report.wording import exact
 
 NEVER = "#b5b5b5"  # for values that never occurred; a lighter grey would pass for pale blue
+FADED = 0.25  # of a colour, for what did not pass its test
 SIGNED = colormaps["RdBu_r"].with_extremes(bad=NEVER)
 PROBABILITY = colormaps["viridis"].with_extremes(bad=NEVER)
 

@@ -1,4 +1,4 @@
-"""All topics at once: their members, the eigenvalues that counted them, and the controls."""
+"""All topics at once: their members, their evidence, and the eigenvalues that counted them."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -6,13 +6,13 @@ from itertools import cycle
 import numpy as np
 from matplotlib.axes import Axes
 
-from ntm_nwb.report.canvas import Sheet, Style, extent, inches, name_axes, padded
+from ntm_nwb.report.canvas import Sheet, extent, inches, name_axes, padded
 from ntm_nwb.report.palette import FAINT, INK, MUTED, RULE
 from ntm_nwb.report.thinning import extremes
 from ntm_nwb.report.topics.figures import maps, units
 from ntm_nwb.report.topics.origins import Origins
 from ntm_nwb.report.topics.view import Topics
-from ntm_nwb.report.wording import counted, shorten
+from ntm_nwb.report.wording import counted, number, shorten, when
 
 MOST_COLUMNS = 900
 MOST_NAMES = 32
@@ -53,7 +53,8 @@ def membership(topics: Topics) -> Sheet:
         order = _columns(axes, topics, kind)
         # Scaled to its own peak, a kind without members would show its noise in full colour.
         scale = np.where(kind.member[chosen].any((1, 2)), peak, peaks.max(0)).clip(1e-9)
-        z = np.nan_to_num(kind.z[chosen][:, order]).swapaxes(1, 2).reshape(len(chosen), -1)
+        z = np.nan_to_num(kind.z[chosen]) * np.where(kind.member[chosen], 1, maps.FADED)
+        z = z[:, order].swapaxes(1, 2).reshape(len(chosen), -1)
         image = extremes(z / scale[:, None], int(MOST_COLUMNS * width / 9.5 + 0.5))
         axes.imshow(image, maps.SIGNED, clim=(-1, 1))
         left += width + GAP
@@ -82,6 +83,28 @@ def _columns(axes: Axes, topics: Topics, kind: Origins) -> np.ndarray:
     return order
 
 
+def evidence(topics: Topics) -> Sheet:
+    nats, null, needed = topics["evidence"], topics["evidence_null"], topics["evidence_needed"]
+    sheet, places = Sheet.of(2.4), np.arange(len(nats))
+    copies, axes = sheet.panel(0.7, 0.1, 1.3, 1.85), sheet.panel(2.2, 0.1, 8.0, 1.85)
+    low, high = extent(np.r_[nats, null, needed], -10, 10)
+    colours = [topics.colour(topic) for topic in range(len(nats))]
+    ticks = [-100, -10, 0, 10, *([30, 100, 300] if high < 500 else 10 ** np.arange(2, 9))]
+    for one in (copies, axes):
+        one.set_yscale("symlog", linthresh=10)
+        one.set_yticks(ticks, [when(one is copies, number(tick)) for tick in ticks])
+        one.axhline(float(needed), color=INK, lw=0.8, ls=(0, (4, 2)))
+        one.set_ylim(1.4 * low, 1.6 * high)
+    copies.plot(np.linspace(0.1, 0.9, len(null)), null, "o", color=MUTED, mfc="none", ms=4, mew=0.7)
+    copies.set(xlim=(0, 1), xticks=[])
+    axes.scatter(places, nats, 28 if len(nats) < 60 else 8, colours, lw=0)
+    named = places[:: len(places) // MOST_NAMES + 1]
+    axes.set_xticks(named, [shorten(name, 4) for name in topics.names[named]])
+    name_axes(copies, "Shifted copies", "Evidence (nats)", 0.5)
+    name_axes(axes, "Topic")
+    return sheet
+
+
 def eigenvalues(topics: Topics) -> Sheet:
     real, null = topics["eigenvalue"], topics["eigenvalue_null"]
     sheet, rank = Sheet.of(2.2), np.arange(1, len(real) + 1)
@@ -93,25 +116,4 @@ def eigenvalues(topics: Topics) -> Sheet:
     axes.locator_params("x", integer=True)
     axes.legend(loc="upper right", ncols=2, borderaxespad=0)
     name_axes(axes, "Rank", "Eigenvalue")
-    return sheet
-
-
-def controls(topics: Topics) -> Sheet:
-    sheet, chosen = Sheet.of(2.0), topics.reliable
-    places, colours = np.arange(len(chosen)), [topics.colour(topic) for topic in chosen]
-    named, size = places[:: -(-len(places) // 16)], 28 if len(places) < 40 else 8
-    panels = (
-        (0.7, "frequency_r2", "Word frequency", "Variance explained"),
-        (5.9, "order_similarity", "Word order", "Stability"),
-    )
-    for left, name, title, quantity in panels:
-        axes = sheet.panel(left, 0.32, 4.3, 1.25)
-        axes.scatter(places, topics[name][chosen], size, colours, lw=0, clip_on=False, zorder=3)
-        axes.set(xlim=(-0.7, len(places) - 0.3), ylim=(0, 1.05), yticks=[0, 0.5, 1])
-        axes.set_xticks(named, [shorten(name, 4) for name in topics.names[chosen[named]]])
-        name_axes(axes, "Topic", quantity)
-        sheet.heading(left, 0.12, title)
-    usual: Style = {"facecolors": "none", "edgecolors": MUTED, "lw": 0.7, "clip_on": False}
-    axes.scatter(places, topics["stability"][chosen], 2.8 * size, **usual)
-    sheet.write(10.2, 0.12, "● words reordered\u2003○ usual runs", ha="right", size=8, color=MUTED)
     return sheet

@@ -63,72 +63,62 @@ def _members(topics: Topics, topic: int) -> Iterator[Tile]:
                 name = ""
 
 
-def guide(topics: Topics) -> list[str]:
+def guide(topics: Topics) -> Iterator[str]:
     """How to read the sheets of this result."""
     depths = when(
         np.isfinite(topics["unit_depth"]).any(),
         " Depths compare only within a probe, so only the probe with most members is drawn.",
     )
-    said = [
-        when(
-            topics.has("membership"),
-            "Units: how much more (right) or less (left) "
-            + (
-                "each unit fires while the topic is on."
-                if topics.unit_rates
-                else "active each unit is while the topic is on, by its clearest signal. That may "
-                "be its timing and not its rate; silence and pauses count as less."
-            )
-            + f" Members are in colour.{depths}",
-        ),
-        when(
-            "roi" in topics.origins,
+    change = "each unit fires" if topics.unit_rates else "active each unit is"
+    timing = when(
+        not topics.unit_rates,
+        ", by its clearest signal. That may be its timing and not its rate; silence and pauses "
+        "count as less",
+    )
+    trials = " For a label of whole trials, errors and shares of variance are over trials."
+    scales = {"SD": " SD is standard deviations.", "a.u.": " Its scale (a.u.) is the model's own."}
+    segments = " Segments lie side by side, each on its own clock."
+    if topics.has("membership"):
+        yield (
+            f"Units: how much more (right) or less (left) {change} while the topic is on{timing}. "
+            f"Members are in colour.{depths}"
+        )
+    if "roi" in topics.origins:
+        yield (
             "ROIs: members have more (red) or fewer (blue) events while the topic is on; the "
-            "others are grey. Dots are centres. A series without positions is ranked instead.",
-        ),
-        when(
-            "channel" in topics.origins,
+            "others are grey. Dots are centres. A series without positions is ranked instead."
+        )
+    if "channel" in topics.origins:
+        yield (
             "LFP: whether high power in a band is more (red) or less (blue) common while the topic "
             "is on. Dots mark members. Each row reaches halfway to the next channel that has "
-            "words, and channels at one depth show the strongest.",
-        ),
-        when(
-            any(
-                len(one.groups) > MOST_GROUPS
-                for one in topics.origins.values()
-                if one.axis != "unit"
-            ),
-            f"Of the probes or series, only the {MOST_GROUPS} with most members are drawn.",
-        ),
-        when(
-            topics.labels,
+            "words, and channels at one depth show the strongest."
+        )
+    if any(len(one.groups) > MOST_GROUPS for one in topics.origins.values() if one.axis != "unit"):
+        yield f"Of the probes or series, only the {MOST_GROUPS} with most members are drawn."
+    if topics.labels:
+        yield (
             "Tuning: the mean activation under each value. Curves have their standard error, and "
-            "are grey if the test fails. The errors take windows as independent; the q values do "
-            "not.",
-        ),
-        when(
-            any(len(label.axes) == 1 and label.axes[0].period for label in topics.labels),
-            "Angles: one period is one turn, and the dashed circle is zero activation.",
-        ),
-        when(
-            any(map(topics.with_field, topics.labels)),
+            "are grey if no tuning was shown. The errors take windows as independent; the q "
+            f"values do not.{when(topics.has('evidence'), trials)}"
+        )
+    if any(len(label.axes) == 1 and label.axes[0].period for label in topics.labels):
+        yield "Angles: one period is one turn, and the dashed circle is zero activation."
+    if any(map(topics.with_field, topics.labels)):
+        yield (
             "Receptive field: how often the top words occur given each position. In a negative "
             f"field (dashed) the {topics.members} {topics.change(-1)}. It is a dark spot where the "
-            "activation dips, or a bright one if the top words themselves speak of less activity.",
-        ),
-        when(
-            topics.has("spike_place"),
+            "activation dips, or a bright one if the top words themselves speak of less activity."
+        )
+    if topics.has("spike_place"):
+        yield (
             "Spikes: the most and the least involved units, in the stretch where the topic comes "
-            "and goes most clearly (▼ in the trace). It is a best case, not a typical one.",
-        ),
-        when(
-            topics.has("activation"),
+            "and goes most clearly (▼ in the trace). It is a best case, not a typical one."
+        )
+    if topics.has("activation"):
+        yield (
             "Activation over time: the mean (dark) and the extremes (pale) of the windows in each "
-            "sliver of time, and blank where there are no windows. SD is standard deviations."
-            + when(
-                len(np.unique(topics["segment"])) > 1,
-                " Segments lie side by side, each on its own clock.",
-            ),
-        ),
-    ]
-    return list(filter(None, said))
+            "sliver of time, and blank where there are no windows."
+            + scales.get(topics.variables.units("activation"), "")
+            + when(len(np.unique(topics["segment"])) > 1, segments)
+        )

@@ -9,7 +9,7 @@ from ntm_nwb.report.palette import FAINT, MUTED, RULE
 from ntm_nwb.report.topics.figures import fields, maps
 from ntm_nwb.report.topics.labels import Label
 from ntm_nwb.report.topics.view import Topics
-from ntm_nwb.report.wording import number, q_text, shorten, when, with_units
+from ntm_nwb.report.wording import number, shorten, when, with_units
 
 WIDTH, HEIGHT = 2.6, 2.55
 MOST_SLICES = 3
@@ -22,12 +22,11 @@ def draw(sheet: Sheet, left: float, top: float, topics: Topics, label: Label, to
         fields.draw(sheet, left, top, label, topic)
         return
     tuned = label.q[topic] < topics.fdr
-    verdict = "Tuning to" if tuned else "No clear tuning to"
-    sheet.heading(
-        left,
-        top - 0.25,
-        f"{verdict} {shorten(label.name, 20 if tuned else 14)} ({q_text(label.q[topic])})",
+    verdict, letters = (
+        ("Tuning to", 20) if tuned or label.untestable else ("No clear tuning to", 14)
     )
+    title = f"{verdict} {shorten(label.name, letters)} ({label.verdict(topic)})"
+    sheet.heading(left, top - 0.25, title)
     colour = topics.colour(topic) if tuned else FAINT
     if len(label.axes) > 1:
         _map(sheet, left, top, label, topic)

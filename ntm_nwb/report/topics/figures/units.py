@@ -11,13 +11,13 @@ from ntm_nwb.report.topics.view import Topics
 from ntm_nwb.report.wording import counted, shorten, when, with_units
 
 MOST_STEMS = 500
+MOST_NAMED = 32  # units, without depths
 
 
 def region_strip(axes: Axes, topics: Topics) -> None:
     """Name regions, and probes if there are several, below an x axis of units in their order."""
     regions, probes = (topics[name][topics.unit_order] for name in ("unit_region", "unit_probe"))
-    named = {name: name if "probe" in name.lower() else f"probe {name}" for name in set(probes)}
-    probes = np.array([named[name] for name in probes])
+    probes = np.array([name if len(name) > 3 else f"probe {name}" for name in probes])
     strip(axes, regions, topics.region_colours, probes, counted(topics.units, "unit"))
 
 
@@ -63,13 +63,15 @@ def draw(sheet: Sheet, left: float, top: float, height: float, topics: Topics, t
         units = topics.unit_order
         y, limits = np.arange(len(units)), padded((-0.5, len(units) - 0.5), 0.01)
         title = "Units, by region" if len(topics.regions) > 1 else "Units"
-        axes.set_yticks([])
+        named = y[: len(y) * (len(y) <= MOST_NAMED)]
+        names = [shorten(name, 5) for name in topics.variables.names("unit")[units[named]]]
+        axes.set_yticks(named, names, size=6)
     z, member = np.nan_to_num(topics["membership"][topic, units]), member[units]
     axes.set_ylim(limits)
     nearest = np.interp(np.linspace(*limits, MOST_BANDS), y, range(len(y))).round().astype(int)
     bands(axes, topics, topics["unit_region"][units][nearest], height)
     stems(axes, z, y, member, topics.colour(topic))
-    name_axes(axes, "Membership (z)", title, 0.44 if by_depth else 0.08)
+    name_axes(axes, "Membership (z)", title, 0.44 if by_depth or len(y) <= MOST_NAMED else 0.08)
 
 
 def note(
