@@ -153,6 +153,63 @@ class RoundedTopics(Topics):
         return round(share, 2)
 
 
+class PairTopics(ntm.TopicModel):
+    """The leading axis of the covariances, again and again."""
+
+    one_fit = True
+    loadings = True
+
+    def fit(self, corpus, topics, rng):
+        pairs = self.pairs(corpus)
+        pairs.explain_gain()
+        found = np.zeros((topics or 10, corpus.signal.max() + 1))
+        for count, row in enumerate(found):
+            axis = np.linalg.eigh(pairs.score[0])[1][:, -1]
+            loadings = (axis * np.sign(axis.sum())).clip(0)
+            strength, z = pairs.fit(loadings)
+            if count and not topics and z.max() < 10:
+                found = found[:count]
+                break
+            pairs.explain(loadings, strength)
+            row[pairs.signals] = loadings
+        return found[:, corpus.signal] * (corpus.sign > 0)
+
+    def pairs(self, corpus):
+        return corpus.pairs().copy()
+
+
+class EmptyPairTopics(PairTopics):
+    def fit(self, corpus, topics, rng):
+        return super().fit(corpus, topics, rng)[:topics]
+
+
+class StubbornPairTopics(PairTopics):
+    def fit(self, corpus, topics, rng):
+        return super().fit(corpus, 2, rng)
+
+
+class AxesPairTopics(PairTopics):
+    def fit(self, corpus, topics, rng):
+        return corpus.components.T[:, corpus.signal]
+
+
+class LatePairTopics(PairTopics):
+    def activation(self, topic_word, corpus):
+        return corpus.pairs()
+
+
+class UncopiedPairTopics(PairTopics):
+    def pairs(self, corpus):
+        return corpus.pairs()
+
+
+class ReversedPairTopics(PairTopics):
+    """Only where it chooses the number of topics."""
+
+    def fit(self, corpus, topics, rng):
+        return super().fit(corpus, topics, rng)[:, :: 1 if topics else -1]
+
+
 class Edges(ntm.Connectivity):
     def prepare(self, recording, windows, rng):
         return ntm.correlograms(recording, windows, window=0.01, bin=0.005)
@@ -293,6 +350,10 @@ FAULTY = {
         FractionalWords: "whole counts",
         TransposedTopics: "fit must return (topic, word)",
         ShortActivationTopics: "activation must return (window, topic)",
+        EmptyPairTopics: "one at least",
+        StubbornPairTopics: "(topic, word) = (3, ",
+        AxesPairTopics: "not in a model of one_fit",
+        LatePairTopics: "only while topics are fitted",
         ShortEdges: "with the axes",
         ExtraLatents: "4 components",
         StandardizedLatents: "not finite",
@@ -301,6 +362,7 @@ FAULTY = {
         SpikeMovingWords: "changed spikes",
         ClippingTopics: "changed corpus.blocks",
         KeepingTopics: "changed corpus.kept",
+        UncopiedPairTopics: "changed corpus._pairs",
         WindowMovingEdges: "changed windows.edges",
         ClippingLatents: "changed activity",
     },
@@ -312,6 +374,7 @@ FAULTY = {
         HomonymWords: "one name",
         IdWords: "not ids",
         ReversedTopics: "order of the corpus",
+        ReversedPairTopics: "order of the corpus",
         BackwardEdges: "swapped",
         SortedEdges: "order of the units",
         CodedLatents: "no codes",

@@ -35,7 +35,7 @@ class WordEncoder(Plugin):
     restates_rate: ClassVar[bool] = False
 
     def fit(self, recording: Recording, windows: Windows) -> xr.Dataset:
-        """Learn thresholds and the like from training windows. The state may be lazy."""
+        """Learn thresholds and the like from the windows of a fit. The state may be lazy."""
         import xarray as xr
 
         return xr.Dataset()
@@ -50,14 +50,9 @@ class TopicModel(Plugin):
 
     default_words: ClassVar[tuple[str, ...]] = ()
     loadings: ClassVar[bool] = False  # True if weights are loadings even where none is negative
-
-    @property
-    def one_fit(self) -> bool:
-        """Whether the topics are those of one fit to all windows, which chooses their number.
-
-        Otherwise the core counts them, and they are the consensus of many runs.
-        """
-        return False
+    # True if the topics are those of one fit to all windows, which chooses their number. Otherwise
+    # the core counts them, and they are the consensus of many runs. It may be a property.
+    one_fit: ClassVar[Any] = False
 
     def prepare(self, corpus: Corpus) -> Corpus:
         """Work that all runs share, done once. Hand it on with ``corpus.keeping(...)``."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ntm_nwb.errors import NtmError
 from ntm_nwb.stats.pairs import Pairs, Population
 from ntm_nwb.stats.residuals import Residuals
 from ntm_nwb.stats.spectrum import Spectrum
@@ -56,14 +57,25 @@ class Corpus:
     @property
     def components(self) -> np.ndarray:
         """The leading principal axes of the residuals, (signal, topic)."""
-        assert self._spectrum is not None, "components exist only while topics are fitted"
+        if self._spectrum is None or not self.topics:
+            raise NtmError(
+                "this topic model reads corpus.components, which exist only where the core counts "
+                "the topics.\nRead them in prepare or fit, and not in a model of one_fit."
+            )
         return self._spectrum.vectors[:, : self.topics]
 
     def pairs(self) -> Pairs:
-        """The covariances of the signals at several time scales, under the ``weights``."""
+        """The covariances of the signals at several time scales, under the ``weights``.
+
+        Tasks share them, so ``copy`` them before you ``explain`` anything.
+        """
         if self._pairs is not None and (self.weights == 1).all():
             return self._pairs
-        assert self._population is not None, "pairs exist only while topics are fitted"
+        if self._population is None:
+            raise NtmError(
+                "this topic model reads covariances in time, which exist only while topics are "
+                "fitted to a recording.\nFor texts, choose a model of word counts, such as lda."
+            )
         return self._population.pairs(self.weights)
 
     def keeping(self, **values: Any) -> "Corpus":

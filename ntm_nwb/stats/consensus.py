@@ -25,21 +25,8 @@ def consensus(runs: Batches, frequency: np.ndarray) -> np.ndarray:
     return added(sums).compute()
 
 
-def recurrence(
-    topic_word: np.ndarray, runs: Batches | np.ndarray, frequency: np.ndarray
-) -> np.ndarray:
-    """For each topic, the mean over runs of its cosine with the run's nearest topic."""
-    inputs = (
-        shared(np.array([_directions(row, frequency) for row in topic_word])),
-        shared(frequency),
-    )
-    batches = [runs] if isinstance(runs, np.ndarray) else runs
-    nearest = dask.compute(*(dask.delayed(_nearest)(batch, *inputs) for batch in batches))
-    return np.vstack(nearest).mean(0).clip(0, 1)
-
-
 def _points(runs: np.ndarray, frequency: np.ndarray) -> np.ndarray:
-    points, words = _directions(_oriented(runs), frequency), len(frequency)
+    points, words = unit_rows(excess(_oriented(runs), frequency)), len(frequency)
     if words <= 2 * SKETCH:
         return points
     points *= np.random.default_rng(0).choice(np.array([-1, 1], np.float32), words)
@@ -74,10 +61,6 @@ def _weighted(runs: np.ndarray, weights: list[np.ndarray], place: int) -> np.nda
     return (weights[place].T @ _oriented(runs).reshape(-1, runs.shape[2])).astype(np.float32)
 
 
-def _nearest(runs: np.ndarray, topics: np.ndarray, frequency: np.ndarray) -> np.ndarray:
-    return (_directions(_oriented(runs), frequency) @ topics.T).max(1)
-
-
 def top_words(topic_word: np.ndarray) -> np.ndarray:
     """The places (topic, rank) of each topic's heaviest words."""
     return np.argsort(-np.abs(topic_word), axis=1, kind="stable")[:, :TOP_WORDS]
@@ -90,10 +73,6 @@ def excess(topic_word: np.ndarray, frequency: np.ndarray) -> np.ndarray:
     usual = (frequency / frequency.sum()).astype(np.float32)
     shares = topic_word / topic_word.sum(-1, keepdims=True).clip(1e-20)
     return (shares - usual) / np.sqrt(usual + 0.05 * usual.mean())
-
-
-def _directions(topic_word: np.ndarray, frequency: np.ndarray) -> np.ndarray:
-    return unit_rows(excess(topic_word, frequency))
 
 
 def _oriented(runs: np.ndarray) -> np.ndarray:

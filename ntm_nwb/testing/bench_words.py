@@ -85,7 +85,7 @@ class WordBench(SpikeBench):
         )
 
     def analyse(self) -> xr.Dataset:
-        return topics(self.recording, words=self.plugin, topics=GROUPS, runs=1, refine=0, **CUT)
+        return topics(self.recording, words=self.plugin, topics=GROUPS, runs=1, **CUT)
 
 
 def _named(bench: WordBench, state: xr.Dataset) -> xr.DataArray:

@@ -21,9 +21,10 @@ COMMANDS = {
 }
 GROUPS = """\
 simulation = ntm.simulate.overlapping_groups(units=60, windows=2000, groups=3, size=10, boost=4)
-result = ntm.topics(simulation.recording, $keyword="$name", runs=4, refine=0)
-found = ntm.simulate.match_groups(simulation.truth["member"], result["membership"])
-assert found["precision"].mean() > 0.8  # chance is about 0.25"""
+result = ntm.topics(simulation.recording, $keyword="$name", runs=20)
+reliable = result.sel(topic=result["reliable"])
+found = ntm.simulate.match_groups(simulation.truth["member"], reliable["membership"])
+assert found["precision"].mean() > 0.8  # a group that is missed counts as 0"""
 PLANTED = {
     "words": GROUPS,
     "topics": GROUPS,

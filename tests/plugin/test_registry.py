@@ -127,8 +127,8 @@ import ntm_nwb as ntm
 
 class Early(ntm.WordEncoder):
     def encode(self, state, recording, windows):
-        halves = ntm.Windows(windows.edges - [0, 0.08])
-        return ntm.as_words(recording.counts(halves), "fires early")
+        first, second = (ntm.Windows(windows.edges - [0, 0.09] + lag) for lag in (0, 0.05))
+        return ntm.as_words(recording.counts(first) + recording.counts(second).data, "fires early")
 
 @ntm.hookimpl
 def ntm_word_encoders():
@@ -138,9 +138,10 @@ def ntm_word_encoders():
     rng = np.random.default_rng(0)
     on = rng.random(2000) < 0.15
     trains = []
-    for unit in range(20):  # the group moves its spikes forward, and adds none
-        window = rng.integers(2000, size=2000)
-        trains.append(0.1 * (window + rng.random(2000) * np.where(on[window] & (unit < 8), 0.2, 1)))
+    for unit in range(20):  # the group moves its spikes forward in each half window, and adds none
+        half = rng.integers(4000, size=2000)
+        reach = np.where(on[half // 2] & (unit < 8), 0.2, 1)
+        trains.append(0.05 * (half + reach * rng.random(2000)))
     recording = ntm.from_spikes(trains, observed=[[[0, 200]]] * 20)
     assert not ntm.topics(recording, runs=2).reliable.any()
     result = ntm.topics(recording, words="early", runs=2)

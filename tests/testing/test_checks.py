@@ -26,7 +26,7 @@ class TestUnderPytest(PluginChecks):
     plugin = faulty.Words()
 
 
-@pytest.mark.parametrize("plugin", [faulty.Topics, faulty.Edges, faulty.Latents])
+@pytest.mark.parametrize("plugin", [faulty.Topics, faulty.PairTopics, faulty.Edges, faulty.Latents])
 def test_the_plugins_that_the_faulty_ones_derive_from_pass(plugin):
     assert [outcome for outcome in check_plugin(plugin()) if outcome.status != "passed"] == []
 
