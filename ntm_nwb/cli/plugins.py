@@ -82,25 +82,28 @@ def check(name: str, **values: Any) -> None:
     help="Simulations of each kind to average over.",
 )  # fmt: skip
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Of the first one.")
-def score(name: str, repeats: int, seed: int, **values: Any) -> None:
-    """Score a plugin on simulations with known truth, beside the built-in methods.
+@click.option(
+    "--source", metavar="PATH",
+    help="For words and topic models: a recording in whose spike trains the groups are planted.",
+)  # fmt: skip
+def score(name: str, repeats: int, seed: int, source: str | None, **values: Any) -> None:
+    """Score a plugin against known truth, beside the built-in methods.
 
     It takes the plugin's own flags, --NAME-FIELD.
     """
-    from ntm_nwb.testing.scenarios import COURSES
     from ntm_nwb.testing.scores import NOISE, score_plugin
 
     for plugin in _set_up(name, given(values)):
         with progress_bars():
-            table, course = score_plugin(plugin, repeats, seed), COURSES[kind_of(plugin)]
+            table = score_plugin(plugin, repeats, seed, source)
         figures = table.drop(columns="notes")
         show_table(figures.apply(_in_digits).reset_index())
-        say(f"\n{course.legend}")
+        say(f"\n{table.attrs['legend']}")
         say(f"False findings are summed over {NOISE * repeats} recordings. Seconds are CPU time.")
         for method, notes in table["notes"].items():
             for note in notes:
                 say(f"{method} {note}", "dim")
-        if figures[list(course.planted)].iloc[0].isna().all():
+        if figures.drop(columns=["false findings", "seconds"]).iloc[0].isna().all():
             raise NtmError(f"{name} ran on no simulation.\nSee: ntm plugins check {name}")
 
 

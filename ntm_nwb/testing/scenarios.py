@@ -1,4 +1,4 @@
-"""The simulations that each kind of plugin is scored on, and how accuracy is measured."""
+"""What plugins are scored on, and the simulations for connectivity methods and reducers."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,17 +12,7 @@ from ntm_nwb import simulate
 from ntm_nwb.stats.recovery import edge_recovery
 from ntm_nwb.workflows.connectivity import connectivity
 from ntm_nwb.workflows.reduce import reduce
-from ntm_nwb.workflows.topics import topics
 
-RUNS = 8
-FEW_UNITS, MORE_UNITS = {"units": 32, "windows": 2500}, {"units": 80, "windows": 2500}
-# Among few units a shared gain is hard to tell from the groups, whatever the words.
-FEW_GROUPS: dict[str, Any] = {"groups": 3, "size": 6, "gain": 0}
-MORE_GROUPS = {"groups": 5, "size": 12}
-ABOUT_GROUPS = (
-    f"Accuracy is the average precision of the planted groups' members, from {RUNS} runs; chance "
-    "is about 0.3.\nA false finding is a reliable topic among independent units."
-)
 TRIALS = 800
 COLOURS = {"windows": "trials", "label": "colour", "components": 2}
 
@@ -40,14 +30,6 @@ class Course(NamedTuple):
     planted: dict[str, Scenario]
     noise: Scenario  # its measure counts findings
     legend: str
-
-
-def _members(truth: xr.Dataset, result: xr.Dataset) -> float:
-    # Words that are not about units leave the units' own membership at zero.
-    names = ("roi_membership", "channel_membership", "membership")
-    membership = result[next(name for name in names if name in result)].fillna(0)
-    membership = membership.max(set(membership.dims) & {"band"})
-    return float(simulate.match_groups(truth["member"], membership)["precision"].mean())
 
 
 def _edges(truth: xr.Dataset, result: xr.Dataset) -> float:
@@ -78,20 +60,8 @@ def _courses(truth: xr.Dataset, result: xr.Dataset) -> float:
     return _explained(latent.values[condition, steps], result)
 
 
-def _findings(variable: str, truth: xr.Dataset, result: xr.Dataset) -> float:
+def findings(variable: str, truth: xr.Dataset, result: xr.Dataset) -> float:
     return float(np.count_nonzero(result[variable]))
-
-
-def _synchronous_groups(seed: int) -> simulate.Simulation:
-    """Half of a group's members fire within a millisecond of each other, every two seconds."""
-    plain = simulate.overlapping_groups(boost=1e-9, seed=seed, **FEW_UNITS, **FEW_GROUPS)
-    rng, trains = np.random.default_rng([seed, 1]), list(plain.trains)
-    for members in plain.truth["member"].values:
-        events = rng.uniform(0, plain.duration, int(plain.duration / 2))
-        for unit in np.flatnonzero(members):
-            own = rng.normal(events, 0.0003)[rng.random(len(events)) < 0.5]
-            trains[unit] = np.sort(np.r_[trains[unit], own])
-    return replace(plain, trains=trains)
 
 
 def _unrelated_colours(seed: int) -> simulate.Simulation:
@@ -107,34 +77,6 @@ def _on_a_probe(simulator: Callable[..., Any], **options: Any) -> simulate.Simul
     return replace(simulation, units={"depth": 20.0 * np.arange(len(simulation.trains))})
 
 
-def _groups(boost: float, **sizes: int) -> Scenario:
-    return Scenario(partial(simulate.overlapping_groups, boost=boost, **sizes), _members)
-
-
-def _no_groups(**sizes: int) -> Scenario:
-    noise = partial(simulate.independent_units, drift=0.4, bursts=0.1, **sizes)
-    return Scenario(noise, partial(_findings, "reliable"))
-
-
-WORDS = Course(
-    partial(topics, runs=RUNS),
-    {
-        "strong groups": _groups(3.0, **FEW_UNITS, **FEW_GROUPS),
-        "weak groups": _groups(1.6, **FEW_UNITS, **FEW_GROUPS),
-        "synchronous groups": Scenario(_synchronous_groups, _members),
-    },
-    _no_groups(**FEW_UNITS),
-    f"{ABOUT_GROUPS}\nLFP and calcium follow the spikes, with a channel and an ROI for each unit.",
-)
-TOPICS = Course(
-    partial(topics, runs=RUNS),
-    {
-        "strong groups": _groups(3.0, **MORE_UNITS, **MORE_GROUPS),
-        "weak groups": _groups(1.3, **MORE_UNITS, **MORE_GROUPS),
-    },
-    _no_groups(**MORE_UNITS),
-    f"{ABOUT_GROUPS}\n--refine 0 leaves out the core's refinement of topics as on/off groups.",
-)
 CONNECTIVITY = Course(
     connectivity,
     {
@@ -144,7 +86,7 @@ CONNECTIVITY = Course(
         ),
     },
     Scenario(
-        partial(simulate.unconnected_units, units=20, duration=300), partial(_findings, "edge")
+        partial(simulate.unconnected_units, units=20, duration=300), partial(findings, "edge")
     ),
     "Accuracy is the Matthews correlation of found with true edges; chance is 0.\n"
     "A false finding is an edge among units that only share input.",
@@ -164,8 +106,7 @@ REDUCERS = Course(
             partial(simulate.planted_sources, (10, 10, 6), 160, 4), _weights, {"components": 4}
         ),
     },
-    Scenario(partial(_on_a_probe, _unrelated_colours), partial(_findings, "decodable"), COLOURS),
+    Scenario(partial(_on_a_probe, _unrelated_colours), partial(findings, "decodable"), COLOURS),
     "Accuracy is the held-out R² of the true latents on the found ones; chance is 0.\n"
     "A false finding is a decodable label that no unit follows.",
 )
-COURSES = {"words": WORDS, "topics": TOPICS, "connectivity": CONNECTIVITY, "reducer": REDUCERS}

@@ -1,6 +1,6 @@
 """A plugin beside the built-in methods of its kind, on simulations with known truth."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from time import process_time
 from typing import Any, NamedTuple
@@ -15,7 +15,8 @@ from ntm_nwb.plugin.hooks import PROJECT
 from ntm_nwb.plugin.registry import kind_of, registry
 from ntm_nwb.recording.tasks import progress, stage
 from ntm_nwb.testing.checks import explain
-from ntm_nwb.testing.scenarios import COURSES, Scenario
+from ntm_nwb.testing.groups import GROUPS, group_course
+from ntm_nwb.testing.scenarios import CONNECTIVITY, REDUCERS, Course, Scenario
 from ntm_nwb.testing.signals import with_signal
 
 NOISE = 3  # recordings of it for each repeat
@@ -27,22 +28,29 @@ class Trial(NamedTuple):
     refusal: str = ""
 
 
-def score_plugin(plugin: Plugin, repeats: int = 1, seed: int = 0) -> pd.DataFrame:
+def score_plugin(
+    plugin: Plugin, repeats: int = 1, seed: int = 0, source: Any = None
+) -> pd.DataFrame:
     """A row for the plugin, and one for each built-in method of its kind.
 
     The columns are the accuracy on each simulation, the mean of ``repeats``; ``false findings``
     in all of three times as many recordings of noise; ``seconds`` of CPU time for one round of the
     former; and ``notes`` on what it could not run on, where its figures are NaN.
+    ``attrs["legend"]`` says what the figures mean.
+
+    Word encoders and topic models are scored on groups planted in the spike trains of ``source``,
+    which is anything that ``ntm.open`` takes, and without one in simulated trains.
     """
-    course, seeds = COURSES[kind_of(plugin)], range(seed, seed + repeats)
+    course, seeds = _course(kind_of(plugin), source), range(seed, seed + repeats)
     noise = [course.noise.simulate(seed=one) for one in range(NOISE * seed, NOISE * seeds.stop)]
     planted = {
         name: [scenario.simulate(seed=one) for one in seeds]
         for name, scenario in course.planted.items()
     }
     rows: dict[str, dict[str, Any]] = {}
-    for name, method, options in _contenders(plugin):
-        run = partial(_trial, partial(course.analyse, **options), method)
+    keyword = "words" if kind_of(plugin) == "words" else "method"
+    for name, method in _contenders(plugin).items():
+        run = partial(_trial, partial(course.analyse, **{keyword: method}), method)
         with stage(f"Scoring {name}"), progress(lambda *step: None):
             # Noise comes first and is not timed, so that importing and compiling count for little.
             false = [run(course.noise, one) for one in noise]
@@ -55,19 +63,29 @@ def score_plugin(plugin: Plugin, repeats: int = 1, seed: int = 0) -> pd.DataFram
             "seconds": seconds or np.nan,
             "notes": _notes(trials | {"noise": false}),
         }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+    table.attrs["legend"] = course.legend
+    return table
 
 
-def _contenders(plugin: Plugin) -> Iterator[tuple[str, Plugin, dict[str, Any]]]:
+def _course(kind: str, source: Any) -> Course:
+    if kind in GROUPS:
+        return group_course(kind, source)
+    if source is not None:
+        raise NtmError(
+            f"a {kind} plugin is scored on simulations alone, since only groups can be planted in "
+            "a recording.\nLeave out --source, which serves word encoders and topic models."
+        )
+    return CONNECTIVITY if kind == "connectivity" else REDUCERS
+
+
+def _contenders(plugin: Plugin) -> dict[str, Plugin]:
     kind, name = kind_of(plugin), registry().describe(plugin)["name"]
     methods = {name: plugin}
     for entry in registry().entries:
         if (entry.kind, entry.package) == (kind, PROJECT) and entry.plugin() != plugin:
             methods[entry.name + " (defaults)" * (entry.name == name)] = entry.plugin()
-    for name, method in methods.items():
-        yield name, method, {"words" if kind == "words" else "method": method}
-        if kind == "topics":
-            yield f"{name} --refine 0", method, {"method": method, "refine": 0}
+    return methods
 
 
 def _trial(

@@ -10,6 +10,7 @@ from faulty_plugins import Edges
 from ntm_nwb.cli.main import main
 from ntm_nwb.plugin.registry import Registry, registry
 from ntm_nwb.testing import score_plugin, scores
+from ntm_nwb.testing.groups import group_course
 
 
 @pytest.fixture
@@ -24,17 +25,56 @@ def beside(monkeypatch):
     return beside
 
 
-def test_topic_models_are_scored_with_and_without_refinement(beside):
+def test_topic_models_are_scored_on_their_own_topics(beside):
     class Guess(ntm.TopicModel):
         def fit(self, corpus, topics, rng):
             return rng.random((topics, corpus.shape[1]))
 
-    beside("lda")
+    beside("assemblies")
     table = score_plugin(Guess())
-    assert list(table.index) == ["Guess", "Guess --refine 0", "lda", "lda --refine 0"]
-    assert table.loc["lda", "strong groups"] > 0.95
-    assert table.loc["Guess --refine 0", "strong groups"] < 0.7
+    accuracy = table[["brief", "moved", "slow", "overlapping"]]
+    assert list(table.index) == ["Guess", "assemblies"]
+    assert accuracy.loc["assemblies"].mean() > 0.85
+    assert accuracy.loc["Guess"].mean() < 0.15
     assert (table["false findings"] == 0).all()
+
+
+def test_only_reliable_topics_count():
+    member = np.eye(2, dtype=int).repeat(3, axis=1)
+    truth = xr.Dataset({"member": (("group", "unit"), member)})
+    measure = group_course("topics", None).planted["brief"].measure
+    for reliable, score in [([True, True], 1), ([False, True], 0.5), ([False, False], 0)]:
+        found = {"membership": (("topic", "unit"), 5.0 * member), "reliable": ("topic", reliable)}
+        assert measure(truth, xr.Dataset(found)) == score
+
+
+def test_groups_are_planted_in_the_trains_of_a_source():
+    clock = np.arange(0.25, 90, 0.5)
+    course = group_course("words", ntm.from_spikes([clock] * 5, observed=[[[0, 90]]] * 5))
+    noise, planted = course.noise.simulate(seed=1), course.planted["brief"].simulate(seed=1)
+    assert (noise.duration, len(noise.trains)) == (90, 32)
+    np.testing.assert_allclose(np.diff(noise.trains), 0.5)
+    grown = [len(train) > len(clock) for train in planted.trains]
+    assert grown == planted.truth["member"].any("group").values.tolist()
+
+
+def test_the_command_scores_on_a_recording(beside, data):
+    beside("rate")
+    source = str(data / "spikes/w_maze.nwb")
+    shown = CliRunner().invoke(main, ["plugins", "score", "rate", "--source", source])
+    assert shown.exit_code == 0, shown.output
+    assert float(re.search(r"(?m)^rate +(\S+) +\S+ +\S+ +0 ", shown.stdout)[1]) > 0.8
+    assert "units of w_maze.nwb" in shown.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("pca", "Leave out --source"), ("synapses", "Leave out --source"), ("lda", "does not exist")],
+)
+def test_a_source_that_cannot_serve_is_refused(name, message, tmp_path):
+    shown = CliRunner().invoke(main, ["plugins", "score", name, "--source", f"{tmp_path}/a.nwb"])
+    assert shown.exit_code == 1
+    assert message in shown.output
 
 
 def test_a_reckless_method_shows_its_false_findings(beside):
@@ -50,7 +90,7 @@ def test_a_reckless_method_shows_its_false_findings(beside):
 def test_words_of_other_signals_get_something_to_read(beside):
     beside()
     row = score_plugin(registry().make("words", "calcium", {})).iloc[0]
-    assert row["strong groups"] > 0.8
+    assert row["moved"] > 0.6
 
 
 def test_the_command_says_what_did_not_apply_or_is_not_installed(beside, monkeypatch):
