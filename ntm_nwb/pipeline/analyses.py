@@ -22,7 +22,7 @@ from ntm_nwb.store.target import check_name
 from ntm_nwb.workflows.connectivity import ConnectivityOptions, connectivity
 from ntm_nwb.workflows.reduce import ReduceOptions, reduce
 from ntm_nwb.workflows.request import Reading
-from ntm_nwb.workflows.topics import TopicOptions, topics
+from ntm_nwb.workflows.topics import TopicOptions, method_of, topics
 from ntm_nwb.workflows.words import DEFAULT_WORDS
 
 FILE_OPTIONS = ("windows", "series", "sync", "metadata", "lfp", "mask", "truth", "vectors")
@@ -146,6 +146,8 @@ def _analysis(table: dict[str, Any], earlier: Mapping[str, Analysis], folder: Pa
     options, files = _with_files(options, folder)
     # The same steps as the verb's own, on a copy, since plugins take their keywords away.
     left = dict(options)
+    if run == "topics":
+        left["method"] = method_of(left)
     method = left.get("method", verb.options.model_fields["method"].default)
     plugins = [registry().make(verb.kinds[0], method, left)]
     if "words" in verb.kinds:

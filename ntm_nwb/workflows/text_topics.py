@@ -10,7 +10,7 @@ from ntm_nwb.plugin.bases import TopicModel
 from ntm_nwb.plugin.corpus import Corpus
 from ntm_nwb.stats.residuals import MOST_SD, Residuals
 from ntm_nwb.stats.spectrum import spectrum
-from ntm_nwb.workflows.runs import run_model
+from ntm_nwb.workflows.runs import fit, run_model
 from ntm_nwb.workflows.seeds import generator
 
 MOST_WORDS, MOST_PASSAGES = 4_000, 10_000  # that the model is fitted on
@@ -64,7 +64,11 @@ def topic_proportions(
         )
     seen = counts[:, fitted].sorted_indices()
     corpus = _corpus(seen[np.sort(rows)], topics, seed)
-    shares = _as_shares(run_model(model, corpus, 0, RUNS, seed).topic_word, corpus.frequency)
+    if model.one_fit:  # it is told the number all the same, since a vector needs two or more
+        topic_word = fit(model, model.prepare(corpus), 0, generator(seed, "fit"))
+    else:
+        topic_word = run_model(model, corpus, 0, RUNS, seed).topic_word
+    shares = _as_shares(topic_word, corpus.frequency, model.loadings)
     mixtures = _mixtures(seen, shares)
     tokens = counts.T @ mixtures
     tokens[fitted] = shares * (seen.sum(1) @ mixtures)
@@ -85,10 +89,10 @@ def _corpus(counts: sparse.csr_array, topics: int | None, seed: int) -> Corpus:
     return corpus.changed(topics=topics)
 
 
-def _as_shares(topic_word: np.ndarray, frequency: np.ndarray) -> np.ndarray:
+def _as_shares(topic_word: np.ndarray, frequency: np.ndarray, loadings: bool) -> np.ndarray:
     """(word, topic), with columns that sum to 1. A loading counts as far as it adds tokens."""
     shares = topic_word.astype(float)
-    if (shares < 0).any():
+    if loadings or (shares < 0).any():
         shares = shares.clip(0) * np.sqrt(frequency)
     shares += 1e-12
     return shares.T / shares.sum(1)

@@ -19,7 +19,6 @@ from ntm_nwb.workflows.corpus import MOST_TOPICS
 from ntm_nwb.workflows.text_topics import telling, topic_proportions
 
 MOST_CANDIDATES = 1_000  # besides words of the labels that come later
-
 TEXT_METHOD = "lda"
 
 

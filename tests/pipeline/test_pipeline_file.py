@@ -22,6 +22,7 @@ def read(tmp_path, text, encoding="utf-8"):
         ('run = "topics"\n\nruns = true', "line 8, analysis 2: runs cannot be true"),
         ('run = "topics"\nwindows = 3', "line 7, analysis 2: windows cannot be 3"),
         ('run = "topics"\nlda_alpha = -1', "line 7, analysis 2: lda_alpha cannot be -1"),
+        ('run = "topics"\nmethod = "nmf"\nlda_alpha = 1', 'line 8, .*lda_alpha sets up "lda"'),
         ('run = "topic"', r"line 6, analysis 2: run cannot be 'topic'.*mean topics\?"),
         ('run = "reduce"\nholdout = 0.2\nfolds = 3', "line 8, analysis 2: folds cannot be 3"),
         ("bin = 1", "analysis 2: run is missing"),
@@ -55,6 +56,8 @@ def test_spelling_changes_no_fingerprint_and_values_and_files_do(tmp_path):
     plain = mark('label = ["x"]\nlda_alpha = 0.5')
     assert mark('LDA-alpha = 0.5\r\nlabel = "x"\r\nseed = 0', encoding="utf-8-sig") == plain
     assert mark('label = ["x"]\nlda_alpha = 0.4') != plain
+    assert mark('label = ["x"]\nlda_alpha = 0.5\nmethod = "lda"') == plain
+    assert mark("") == mark('method = "assemblies"') != mark('method = "lda"')
     (tmp_path / "events.csv").write_text("start,stop\n0,1\n")
     before = mark('windows = "events.csv"')
     (tmp_path / "events.csv").write_text("start,stop\n0,1\n1,2\n")

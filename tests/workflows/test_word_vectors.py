@@ -38,6 +38,22 @@ def test_texts_give_back_the_planted_vectors(tmp_path):
     np.testing.assert_allclose(found.sum(1), 1)
 
 
+def test_a_model_of_one_fit_gives_vectors_and_one_of_pairs_is_refused(tmp_path):
+    rng = np.random.default_rng(0)
+    themes = [[f"{theme}{letter}" for letter in "abcdefgh"] for theme in ("cat", "coal", "rose")]
+    for number in range(150):  # a theme's own words stand out from a background of all
+        words = [*rng.choice(np.ravel(themes), 60), *rng.choice(themes[number % 3], 30)]
+        (tmp_path / f"{number}.txt").write_text(" ".join(words))
+    found = ntm.word_vectors(tmp_path, method="pca-ica")
+    assert found.sizes["feature"] == 3
+    np.testing.assert_allclose(found.sum("feature"), 1)
+    alike = np.corrcoef(found.sel(word=np.ravel(themes)))
+    together = np.kron(np.eye(3), np.ones((8, 8))) == 1
+    assert alike[together].mean() > alike[~together].mean() + 0.5
+    with pytest.raises(ntm.NtmError, match="For texts, choose a model of word counts"):
+        ntm.word_vectors(tmp_path, method="assemblies")
+
+
 def test_a_long_text_is_cut_and_words_left_out_of_the_fit_get_vectors(tmp_path):
     rng = np.random.default_rng(0)
     themes = ["Cat dog horse", "Fire coal smoke"]  # "fire" is on scikit-learn's stop list
