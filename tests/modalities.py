@@ -44,6 +44,16 @@ def three_modalities(path, seed=0, windows=3000, planted=True, spikes=True, hole
     times, state = clock(1.23, 29.7)
     events = rng.poisson(0.01 + 0.25 * state * np.isin(range(30), ROIS))
     traces = lfilter([1], [1, -0.96], events, axis=0) + rng.normal(5, 0.2, events.shape)
+    fluorescence, rois = add_cells(nwb, 30, rng)
+    fluorescence.create_roi_response_series(
+        name="dff", data=traces, rois=rois, unit="a.u.", timestamps=times
+    )
+    write(nwb, path)
+    return on
+
+
+def add_cells(nwb, count, rng):
+    """An imaging plane with ROIs. Gives the holder of their traces, and the ROIs."""
     green = OpticalChannel(name="green", description="green", emission_lambda=510.0)
     plane = nwb.create_imaging_plane(
         name="plane", optical_channel=green, description="plane",
@@ -57,11 +67,6 @@ def three_modalities(path, seed=0, windows=3000, planted=True, spikes=True, hole
     cells = segmentation.create_plane_segmentation(
         name="cells", description="cells", imaging_plane=plane
     )
-    for x, y in rng.integers(5, 95, (30, 2)):
+    for x, y in rng.integers(5, 95, (count, 2)):
         cells.add_roi(pixel_mask=[(x + i, y + j, 1.0) for i in range(4) for j in range(4)])
-    rois = cells.create_roi_table_region("all", list(range(30)))
-    fluorescence.create_roi_response_series(
-        name="dff", data=traces, rois=rois, unit="a.u.", timestamps=times
-    )
-    write(nwb, path)
-    return on
+    return fluorescence, cells.create_roi_table_region("all", list(range(count)))

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -46,3 +48,17 @@ def test_a_document_of_weight_zero_is_not_seen(planted):
     weights = (np.arange(1500) < 700).astype(np.float32)
     documents = np.hstack([planted[1], 9 * (1 - weights[:, None])])
     assert fit(corpus(documents).changed(weights=weights))[:, -1].max() < 1e-4
+
+
+@pytest.mark.parametrize("options", [{"method": "lda"}, {"lda_alpha": 0.2}])
+def test_its_own_topics_are_the_planted_groups(three_groups, options):
+    result = ntm.topics(three_groups.recording, runs=10, **options)
+    assert json.loads(result.provenance)["plugins"][-1]["name"] == "lda"
+    np.testing.assert_allclose(result.topic_word.sum("word"), 1, rtol=1e-3)
+    reliable = result.sel(topic=result.reliable)
+    found = ntm.simulate.match_groups(three_groups.truth.member, reliable.membership)
+    assert reliable.sizes["topic"] == 3
+    assert found.precision.min() > 0.95
+    for member, topic in zip(three_groups.truth.member.values, found.topic.values, strict=True):
+        weights = reliable.topic_word.values[topic] * (result.word_sign.values > 0)
+        assert member[result.word_origin.values[np.argsort(-weights)[:5]]].all()
