@@ -22,6 +22,7 @@ import ntm_nwb as ntm
 from dandi_server import serve
 
 ROOT = Path(__file__).parents[2]
+GUIDE = ROOT / "docs/plugins/topics.md"
 BLOCK = re.compile(r"^(?:<!-- ([a-z ]+) -->\n)?```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -89,6 +90,32 @@ def test_the_dandi_tutorial_finds_fields_in_every_file(follow, tmp_path_factory,
 def test_the_plugin_tutorial_makes_a_method_that_works(follow):
     assert (follow("plugin.md")["found"]["precision"] > 0.9).all()
     assert Path("my-method/pyproject.toml").is_file()
+
+
+def test_the_model_in_the_guide_finds_groups_and_keeps_its_own_topics(three_groups):
+    (code,) = (code for *_, code in BLOCK.findall(GUIDE.read_text("utf-8")))
+    exec(code, names := {"__name__": __name__})
+    fits = []
+
+    class Watched(names["Partners"]):
+        def fit(self, corpus, topics, rng):
+            found = super().fit(corpus, topics, rng)
+            fits.extend([found] * bool((corpus.weights == 1).all()))
+            return found
+
+    result = ntm.topics(three_groups.recording, method=Watched(), runs=1)
+    reliable = result["membership"][result["reliable"].values]
+    assert ntm.simulate.match_groups(three_groups.truth["member"], reliable).precision.min() > 0.9
+    (own,) = fits
+    assert sorted(own.astype("f4").tolist()) == sorted(result["topic_word"].values.tolist())
+
+
+def test_the_guide_has_all_that_our_topic_models_use():
+    files = [*ROOT.glob("plugins/ntm_assemblies/*.py"), *ROOT.glob("plugins/ntm_lda/*.py")]
+    code = "\n".join(path.read_text("utf-8") for path in files)
+    used = set(re.findall(r"\b(?:corpus|pairs)(?:\(\))?\.(\w+)", code))
+    rows = re.findall(r"(?m)^\| (`.*?) \|", GUIDE.read_text("utf-8"))
+    assert {"pairs", "explain"} <= used <= set(re.findall(r"`(\w+)", " ".join(rows)))
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
