@@ -129,4 +129,4 @@ def _corpus(words: tuple[str, ...], one_fit: bool) -> Corpus:
     recording = _recording(words)
     windows = recording.windows(**CUT)
     vocabulary = Vocabulary.fit(make_encoders(recording, {}, words), recording, windows)
-    return gather(vocabulary, recording, windows, GROUPS, 0, not one_fit).corpus.compute()
+    return gather(vocabulary, recording, windows, GROUPS, 0, not one_fit).paired_corpus.compute()

@@ -106,8 +106,8 @@ def test_the_model_in_the_guide_finds_groups_and_keeps_its_own_topics(three_grou
     result = ntm.topics(three_groups.recording, method=Watched(), runs=1)
     reliable = result["membership"][result["reliable"].values]
     assert ntm.simulate.match_groups(three_groups.truth["member"], reliable).precision.min() > 0.9
-    (own,) = fits
-    assert sorted(own.astype("f4").tolist()) == sorted(result["topic_word"].values.tolist())
+    own = [sorted(fit.astype("f4").tolist()) for fit in fits]
+    assert sorted(result["topic_word"].values.tolist()) in own
 
 
 def test_the_guide_has_all_that_our_topic_models_use():
