@@ -14,21 +14,22 @@ def evidence(
 ) -> tuple[np.ndarray, np.ndarray]:
     """In nats for each of the ``topics`` (topic, signal), and the scale at which it is highest.
 
-    Topics are taken strongest first. What the gain and earlier topics explain is subtracted,
-    and a pair counts only for a topic that adds more to it than those did. So a copy of a topic
-    has no evidence, and neither has the overlap of two.
+    Topics are taken strongest first. What the gain, earlier topics and their correlations
+    explain is subtracted, and a pair counts only for a topic that adds more to it than those
+    did. So a copy of a topic has no evidence, and neither has the overlap or the sum of two.
     """
     pairs, known = _without_gain(pairs, topics), []
     alone = np.array([_scan(pairs, weights, known, origin, signals)[0] for weights in topics])
     # Of a group and its mirror image, "these fire less the rest of the time", the group stays.
     alone[((topics**3).sum(1) < 0) & (alone > 0)] /= 2
-    nats, scales = np.empty(len(topics)), np.empty(len(topics), int)
+    nats, scales = np.zeros(len(topics)), np.zeros(len(topics), int)
     for topic in np.argsort(-alone, kind="stable"):
         weights = topics[topic]
         nats[topic], scales[topic] = _scan(pairs, weights, known, origin, signals)
         if nats[topic] > 0:
             known.append((weights, pairs.fit(weights)[0]))
             pairs.explain(*known[-1])
+            _explain_between(pairs, weights, topics[nats > 0])
     return nats, scales
 
 
@@ -44,6 +45,21 @@ def _without_gain(pairs: Pairs, topics: np.ndarray) -> Pairs:
     for weights, strength in zip(topics, pairs.explain_jointly(topics), strict=True):
         pairs.explain(weights, -strength)
     return pairs
+
+
+def _explain_between(pairs: Pairs, weights: np.ndarray, others: np.ndarray) -> None:
+    """Take out the covariance of a topic with ``others``: groups that are often on together do
+    not make one more. Both are found by least squares."""
+    own = np.flatnonzero(weights)
+    mine = weights[own]
+    for score, precision in zip(pairs.score, pairs.precision, strict=True):
+        slope, information = mine @ score[own], np.square(mine) @ precision[own]
+        partner = np.linalg.lstsq((others * information) @ others.T, others @ slope)[0] @ others
+        both = partner[own] * mine
+        length = information @ np.square(partner) + both @ precision[np.ix_(own, own)] @ both
+        step = precision[own] * np.outer(mine, partner * (slope @ partner) / (length + 1e-30))
+        score[own] -= step
+        score[:, own] -= step.T
 
 
 def _scan(

@@ -21,7 +21,9 @@ def find_field(values: np.ndarray, windows: np.ndarray) -> Field:
     if not known.any() or np.nanmax(values) == np.nanmin(values):
         return Field(0, np.zeros_like(known), np.zeros_like(known), (np.nan, np.nan))
     change = np.where(known, values - np.nanmedian(values), 0)
-    evidence = ndimage.gaussian_filter(change * np.sqrt(windows), 0.6, mode="constant") * known
+    # Beyond the usual number, windows are one long stay and add little: a rest is no field.
+    visits = np.minimum(windows, np.quantile(windows[known], 0.75))
+    evidence = ndimage.gaussian_filter(change * np.sqrt(visits), 0.6, mode="constant") * known
     strongest = np.unravel_index(np.abs(evidence).argmax(), values.shape)
     direction = int(np.sign(evidence[strongest]))
     height = direction * change

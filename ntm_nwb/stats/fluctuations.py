@@ -74,7 +74,8 @@ def fluctuations(
     seconds = np.ascontiguousarray(tally.exposure.seconds[:].T)
     found = []
     for scale in scales:
-        windows = (counts.shape[1] - scale.width) // scale.hop + 1
+        # The last are cut short and not left out, so that a circular shift keeps a trial's period.
+        windows = -(-counts.shape[1] // scale.hop)
         levels = np.zeros((len(counts), windows), np.int8)
         moments = np.zeros((4, len(counts)), np.float32)
         for signal, pattern in enumerate(tally.exposure.pattern[columns]):

@@ -18,13 +18,16 @@ from ntm_nwb.stats.pairs import (
 
 
 class Courses(NamedTuple):
-    """The topics of one scale, as weighted sums of their signals' fluctuations."""
+    """The topics of one scale. With a = Σ w x over a topic's signals, its course is
+    a + bend (a² - Σ w² x²): a group that is seldom on shows in products more than in sums."""
 
     scale: int
     topics: np.ndarray  # (topic,): their places among all
-    values: np.ndarray  # (topic, window), with variance 1
-    weights: np.ndarray  # (topic, signal) that give them
-    explained: np.ndarray  # (topic, signal): the covariance with them that rivals account for
+    linear: np.ndarray  # (topic, window): a, with variance 1
+    values: np.ndarray  # (topic, window): the course, with mean 0
+    bend: np.ndarray  # (topic, 1)
+    weights: np.ndarray  # (topic, signal): w
+    explained: np.ndarray  # (topic, signal): the covariance with a that rivals account for
 
 
 def courses(
@@ -45,15 +48,28 @@ def courses(
         series, topics = population.scales[scale], np.flatnonzero(scales == scale)
         loadings = np.vstack([weights, gain[scale]]) * relative_sensitivity(series, reference)
         own = loadings[topics].astype(np.float32)
-        values = np.hstack([own @ chunk for _, chunk in series.chunks()])
-        spread = values.std(1, keepdims=True).clip(1e-20)
-        own = own / spread
+        linear = np.hstack([own @ chunk for _, chunk in series.chunks()])
+        spread = linear.std(1, keepdims=True).clip(1e-20)
+        own, linear = own / spread, linear / spread
         rivals = np.r_[strengths[:, scale], 1] * (topics[:, None] != np.arange(len(loadings)))
         explained = (rivals * (own @ loadings.T)) @ loadings - own * (rivals @ np.square(loadings))
         wide = np.zeros((2, len(topics), signals), np.float32)
         wide[..., population.signals] = own, explained
-        found.append(Courses(scale, topics, values / spread, *wide))
+        found.append(Courses(scale, topics, linear, *_bent(series, own, linear), *wide))
     return found
+
+
+def _bent(
+    series: Fluctuations, weights: np.ndarray, linear: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Courses and their bends. Sums and products each weigh as their signal over their noise."""
+    squares = np.hstack([weights**2 @ np.square(chunk) for _, chunk in series.chunks()])
+    products = np.square(linear) - squares
+    # The mean products of two, and of three, different signals.
+    two = products.mean(1, keepdims=True)
+    three = (linear * (products - 2 * squares)).mean(1) + 2 * weights**3 @ series.skewness
+    bend = three[:, None].clip(0) / (two.clip(1e-3) * products.var(1, keepdims=True) + 1e-3)
+    return linear + bend * (products - two), bend
 
 
 def membership(block: list[Fluctuations], place: slice, topics: list[Courses]) -> np.ndarray:
@@ -62,16 +78,20 @@ def membership(block: list[Fluctuations], place: slice, topics: list[Courses]) -
     found = np.zeros((2, sum(len(one.topics) for one in topics), len(block[0].levels)), np.float32)
     for series, course in zip(block, topics, strict=True):
         windows, own = course.values.shape[1], course.weights[:, place]
-        covariance = squares = np.float32(0)
+        straight = bent = echo = squares = np.float32(0)
         for first, chunk in series.chunks():
-            covariance = covariance + course.values[:, first : first + chunk.shape[1]] @ chunk.T
+            times = slice(first, first + chunk.shape[1])
+            straight = straight + course.linear[:, times] @ chunk.T / windows
+            bent = bent + course.values[:, times] @ chunk.T / windows
+            echo = echo + course.linear[:, times] @ np.square(chunk).T / windows
             squares = squares + epoch_variances(chunk, first, windows)
-        covariance = covariance / windows
-        rest = np.sqrt((1 - 2 * own * covariance + np.square(own)).clip(1e-3))
-        correlation = (covariance - own) / rest
-        noise = covariance_noise(epoch_variances(course.values, 0, windows), squares, windows)
-        error = np.sqrt(noise * bartlett(power_spectrum(course.values), series.spectrum))
-        skewness = np.outer((course.values**3).mean(1), series.skewness) * error
+        spread = course.values.std(1, keepdims=True).clip(1e-10)
+        rest = spread * np.sqrt((1 - 2 * own * straight + np.square(own)).clip(1e-3))
+        correlation = (bent - own * (1 + 2 * course.bend * (echo - own * series.skewness))) / rest
+        values = course.values / spread
+        noise = covariance_noise(epoch_variances(values, 0, windows), squares, windows)
+        error = np.sqrt(noise * bartlett(power_spectrum(values), series.spectrum))
+        skewness = np.outer((np.square(values) * values).mean(1), series.skewness) * error
         z = (correlation - course.explained[:, place] / rest) / error * (series.unit > 0)
         found[:, course.topics] = correlation, z * normal_ratio(z, skewness)
     return found

@@ -52,6 +52,7 @@ class Pairs:
 
     def explain_gain(self) -> None:
         """At each scale, fit one factor to what groups leave, and take it out if it is broad.
+        If it is not, take out what the median pair shares.
 
         Call this again when the groups change, so that neither keeps a part of the other.
         """
@@ -59,6 +60,8 @@ class Pairs:
             if gain.any():
                 score += precision * np.outer(gain, gain)
             gain[:] = _broad_factor(score, precision, self.uniform)
+            if not gain.any():
+                gain[:] = _median_factor(score, precision, self.uniform)
             if gain.any():
                 score -= precision * np.outer(gain, gain)
 
@@ -73,6 +76,11 @@ class Pairs:
                 strength[:] = self.fit(loadings)[0]
                 self.explain(loadings, strength)
         return strengths
+
+    def gain_z(self) -> float:
+        """How far the explained gain lies beyond noise, at its best scale."""
+        squares = np.square(self.gain)
+        return float(np.sqrt(np.einsum("si,sij,sj->s", squares, self.precision, squares).max() / 2))
 
     def covariance(self, scale: int) -> np.ndarray:
         """(signal, signal): what is not yet explained."""
@@ -113,6 +121,10 @@ class Population(NamedTuple):
     def __sizeof__(self) -> int:
         """A cluster places and spills by this."""
         return sum(one.levels.nbytes for one in self.scales)
+
+    def relating(self, pairs: np.ndarray) -> "Population":
+        """The same, with more ``pairs`` (2, pair) that say nothing about groups."""
+        return self._replace(related=np.hstack([self.related, pairs]))
 
     def pairs(
         self, weights: np.ndarray | None = None, rng: np.random.Generator | None = None
@@ -191,6 +203,18 @@ def _broad_factor(score: np.ndarray, precision: np.ndarray, uniform: np.ndarray)
             prior = cells / np.square(COUPLING_SD * mean * uniform + ~cells)
             gain = ((slope + prior * mean * uniform) / (information + prior + 1e-20)).astype("f4")
     return gain * (mean**2 > BROAD * np.average(np.square(coupling), weights=votes))
+
+
+def _median_factor(score: np.ndarray, precision: np.ndarray, uniform: np.ndarray) -> np.ndarray:
+    """Loadings of a ``uniform`` gain, which groups that hold under half the pairs do not move."""
+    some = np.flatnonzero(uniform)[:: len(uniform) // 128 + 1]
+    products, own = np.outer(uniform[some], uniform[some]), np.ix_(some, some)
+    weights = precision[own] * np.square(products)
+    if not weights.any():
+        return 0 * uniform
+    ratios = score[own] * products / (weights + 1e-30)
+    median = np.quantile(ratios, 0.5, weights=weights, method="inverted_cdf")
+    return uniform * np.sqrt(max(median, 0))
 
 
 def _correlate(

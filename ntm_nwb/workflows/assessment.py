@@ -20,6 +20,8 @@ from ntm_nwb.workflows.pairing import Pairing
 from ntm_nwb.workflows.reliability import reliability_p
 from ntm_nwb.workflows.runs import Runs, signal_weights
 
+CLEAR_GAIN = 6.0  # z; the gain that is fitted to independent units stays below 4
+
 
 class Assessment(NamedTuple):
     """Each is (topic,) or (topic, signal)."""
@@ -59,7 +61,7 @@ def assess(
     series = dask.delayed(courses)(
         population, paired, shared(scales), strengths, left.gain, signals
     )
-    stability, gain, series = held(stability, left.gain, series)
+    stability, gain, series = held(stability, left.gain_z(), series)
     correlation, z = np.concatenate(dask.compute(*_memberships(pairing, series, scales)), 2)
     seconds = np.array([scale.width for scale in pairing.scales])[scales] * pairing.steps.width
     unpaired = np.setdiff1d(np.arange(signals), pairing.paired)
@@ -75,7 +77,7 @@ def assess(
         z,
         filters,
         *stability.compute(),
-        gain.compute().any(),
+        gain.compute() > CLEAR_GAIN,
     )
 
 

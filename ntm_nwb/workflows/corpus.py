@@ -41,6 +41,11 @@ class Gathered(NamedTuple):
     pairing: Pairing
     eigenvalues: np.ndarray | None  # (1 + surrogate, rank), if topics were counted by them
 
+    @property
+    def paired_corpus(self) -> Delayed:
+        """The corpus as a model is given it."""
+        return self.corpus.changed(_population=self.pairing.population, _pairs=self.pairing.pairs)
+
 
 def gather(
     vocabulary: Vocabulary,
@@ -84,7 +89,6 @@ def gather(
         corpus = dask.delayed(Corpus)(weighed(blocks, weight), *marks, residuals, shared(axes))
         corpus = corpus.changed(topics=topics or 0).persist()
         outline = corpus.outline().compute()
-    corpus = corpus.changed(_population=pairing.population, _pairs=pairing.pairs)
     coords = words.isel(window=0, drop=True).assign_coords(word_weight=("word", weight)).coords
     return Gathered(corpus, outline, coords, signals, pairing, eigenvalues)
 

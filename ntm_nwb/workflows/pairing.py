@@ -8,17 +8,20 @@ import numpy as np
 import xarray as xr
 from dask.delayed import Delayed
 from scipy import sparse
+from scipy.special import ndtri
 
+from ntm_nwb.recording.duplicates import duplicated
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.tasks import held, shared
 from ntm_nwb.recording.windows import Windows, beats
 from ntm_nwb.stats.fluctuations import Scale, fluctuations, scales_up_to
-from ntm_nwb.stats.pairs import Population
+from ntm_nwb.stats.pairs import Pairs, Population
 from ntm_nwb.stats.spectrum import Spectrum
 from ntm_nwb.workflows.vocabulary import Vocabulary
 
 MOST_PAIRED = 2048  # signals; of more, those that weigh most on the principal axes
 MOST_HALVED = 20_000_000  # values (window, unit), beyond which no window is halved
+MOST_COPIES = 6  # other units that may hold a unit's spikes
 
 
 class Origins(NamedTuple):
@@ -73,6 +76,34 @@ def pair_up(
     marks = map(shared, (paired, origins.first, origins.related, origins.cells & windows.gain))
     (population,) = held(dask.delayed(Population.of)(chosen, *marks, min(parts, len(scales)) - 1))
     return Pairing(population, population.pairs(), paired, origins, blocks, steps, scales)
+
+
+def without_duplicates(pairing: Pairing, recording: Recording) -> tuple[Pairing, np.ndarray]:
+    """The pairing without the pairs of units that share spikes, and those, (2, pair)."""
+    close = dask.delayed(_closest)(pairing.pairs, len(recording.rows)).compute()
+    found = duplicated(recording, pairing.paired[close])
+    if found.size:
+        places = shared(np.searchsorted(pairing.paired, found))
+        population, pairs = held(
+            pairing.population.relating(places), dask.delayed(_without)(pairing.pairs, places)
+        )
+        pairing = pairing._replace(population=population, pairs=pairs)
+    return pairing, found
+
+
+def _closest(pairs: Pairs, units: int) -> np.ndarray:
+    """(2, pair): each unit with the few whose spikes it most clearly meets at the finest scale."""
+    own = slice(np.searchsorted(pairs.signals, units))
+    z = pairs.score[0, own, own] / np.sqrt(pairs.precision[0, own, own] + 1e-30)
+    near = z >= np.sort(z, 1)[:, -MOST_COPIES:][:, :1].clip(-ndtri(1 / max(len(z), 4)))
+    return np.array(np.triu(near | near.T).nonzero())
+
+
+def _without(pairs: Pairs, places: np.ndarray) -> Pairs:
+    pairs = replace(pairs.copy(), precision=pairs.precision.copy())
+    for values in (pairs.score, pairs.precision):
+        values[:, *places] = values[:, *places[::-1]] = 0
+    return pairs
 
 
 def _halved(vocabulary: Vocabulary, recording: Recording, windows: Windows) -> Windows:

@@ -38,9 +38,8 @@ def search_copies(search: TopicModel, gathered: Gathered, seed: int) -> tuple[Ga
     inputs = shared(search), shared(gathered.outline), pairing.population
     streams = (generator(seed, "test", copy) for copy in range(int(copies)))
     best = [dask.delayed(_best)(*inputs, rng) for rng in streams]
-    corpus, pairs, *best = held(gathered.corpus, pairing.pairs, *best)
-    gathered = gathered._replace(corpus=corpus, pairing=pairing._replace(pairs=pairs))
-    return gathered, np.array(dask.compute(*best))
+    pairs, *best = held(pairing.pairs, *best)
+    return gathered._replace(pairing=pairing._replace(pairs=pairs)), np.array(dask.compute(*best))
 
 
 def _best(

@@ -34,7 +34,7 @@ def run_model(
     order = generator(seed, "order").permutation(outline.shape[1])
     size = 1 if model.one_fit else max(BATCH // (outline.topics * outline.shape[1]), 1)
 
-    def batches(prepared: Delayed, count: int, back: np.ndarray | slice) -> list[Delayed]:
+    def batches(prepared: Delayed, count: int, block: int, back: np.ndarray | slice) -> list[Delayed]:
         streams = (generator(seed, "run", run) for run in range(count))
         fits, columns = (
             [dask.delayed(fit)(plugin, prepared, block, one) for one in streams],
@@ -45,9 +45,10 @@ def run_model(
     with stage(f"Fitting {runs} runs"):
         prepared = plugin.prepare(node)
         whole = [dask.delayed(fit)(plugin, prepared, 0, generator(seed, "fit"))] * model.one_fit
-        fits = batches(prepared, runs, slice(None))
-        # The control for word order: some of the runs again, with the words in another order.
-        controls = batches(plugin.prepare(node.reordered(order)), -(-runs // 20), np.argsort(order))
+        fits = batches(prepared, runs, block, slice(None))
+        # The control for word order: the fit or some of the runs again, with the words reordered.
+        other, again = plugin.prepare(node.reordered(order)), 1 if model.one_fit else -(-runs // 20)
+        controls = batches(other, again, 0 if model.one_fit else block, np.argsort(order))
         found = list(held(*fits, *controls, *whole))
         fits, controls = found[: len(fits)], found[len(fits) :][: len(controls)]
     if model.one_fit:

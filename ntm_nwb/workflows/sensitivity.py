@@ -46,12 +46,11 @@ def detectable_share(
     exposure, seed = Exposure.of(edges, seen, place), rng.integers(2**32)
     count = max(round(EVENTS * duration / windows.width), 1)
     events = rng.uniform(0, max(duration - windows.width, 0), count)
-    scales = [scale for scale in pairing.scales[:3] if scale.width <= len(edges)]
 
     def passes(share: float) -> bool:
         same = np.random.default_rng(seed)  # so that a larger share only moves more spikes
         group = Trains([joined(one, events, windows.width, share, 0, same) for one in trains])
-        series = fluctuations(Tally(group.count(edges), exposure, Shelf(0)), scales)
+        series = fluctuations(Tally(group.count(edges), exposure, Shelf(0)), pairing.scales[:3])
         own, alone = np.arange(MEMBERS), np.zeros((2, 0), int)
         population = Population.of([series], own, own, alone, np.zeros(MEMBERS, bool), 0)
         weights = series[0].sensitivity[None]

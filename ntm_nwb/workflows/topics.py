@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from pydantic import Field
 
-from ntm_nwb.errors import NtmError
+from ntm_nwb.errors import NtmError, listing
 from ntm_nwb.plugin.bases import TopicModel, WordEncoder
 from ntm_nwb.plugin.registry import registry
 from ntm_nwb.recording.expectation import Expectation
@@ -24,7 +24,7 @@ from ntm_nwb.workflows.glossary import annotate
 from ntm_nwb.workflows.label_tests import describe_activity
 from ntm_nwb.workflows.members import describe_members
 from ntm_nwb.workflows.memory import Size
-from ntm_nwb.workflows.pairing import MOST_PAIRED
+from ntm_nwb.workflows.pairing import MOST_PAIRED, without_duplicates
 from ntm_nwb.workflows.reliability import needed_evidence, search_copies
 from ntm_nwb.workflows.request import Labelling, Request, make_request, open_source
 from ntm_nwb.workflows.runs import block_size, run_model
@@ -116,8 +116,12 @@ def _analyse(
     with stage("Searching shifted copies"):
         search = registry().make("topics", DEFAULT_METHOD, {})
         gathered, null = search_copies(search, gathered, seed)
+    if vocabulary.has_rates:
+        pairing, twins = without_duplicates(gathered.pairing, recording)
+        gathered = gathered._replace(pairing=pairing)
+        request.notes.extend(_twin_notes(recording.units["unit"].values[twins]))
     block = block_size(fitted) * settings.bootstrap
-    runs = run_model(model, gathered.corpus, block, settings.runs or 1, seed)
+    runs = run_model(model, gathered.paired_corpus, block, settings.runs or 1, seed)
     gathered = gathered._replace(corpus=None)  # the largest thing is now of no more use
     with stage("Testing topics"):
         found = assess(model, runs, gathered, null, settings.fdr)
@@ -165,6 +169,14 @@ def _analyse(
     return result.assign_attrs(
         request.attrs("topics", [*encoders, model], needs_plugins=needs_plugins)
     )
+
+
+def _twin_notes(ids: np.ndarray) -> list[str]:
+    pairs = listing(f"{first} & {second}" for first, second in ids.T)
+    return [
+        f"These units share spikes to within 0.3 ms, as if sorted twice, so their firing together "
+        f"is no evidence for a topic: {pairs}."
+    ] * bool(ids.size)
 
 
 def _describe_words(result: xr.Dataset, gathered: Gathered) -> xr.Dataset:

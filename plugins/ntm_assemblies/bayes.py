@@ -3,7 +3,7 @@
 import numpy as np
 
 import ntm_nwb as ntm
-from ntm_assemblies.search import Group, candidates, find_groups, group_of, unnested
+from ntm_assemblies.search import Group, candidates, distinct, find_groups, group_of, unnested
 from ntm_assemblies.triples import sharpen
 
 MOST_SHARPENED = 30_000_000  # values (window, signal), which are held densely
@@ -37,7 +37,7 @@ class Assemblies(ntm.TopicModel):
             blocks = [block[:, pairs.signals] for block in corpus.residuals()]
             if blocks:
                 groups = _with_triples(pairs, groups, np.vstack(blocks)[corpus.weights > 0])
-        found = unnested(groups)
+        found = unnested(distinct(pairs, groups))
         if len(found) < (topics := topics or max(len(found), 1)):  # the best of the rest
             found += [group.loadings for group in candidates(pairs)]
         weights = np.zeros((topics, signals), np.float32)

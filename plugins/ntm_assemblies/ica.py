@@ -31,32 +31,27 @@ class PcaIca(ntm.TopicModel):
     def one_fit(self) -> bool:
         return self.bound
 
-    def prepare(self, corpus: ntm.Corpus) -> ntm.Corpus:
-        from sklearn.decomposition import PCA
+    def fit(self, corpus: ntm.Corpus, topics: int, rng: np.random.Generator) -> np.ndarray:
+        from sklearn.decomposition import PCA, FastICA
         from sklearn.preprocessing import StandardScaler
 
         # PCA centres a sparse matrix without filling it.
         scaler = StandardScaler(with_mean=False, copy=False)
         scaled = scaler.fit_transform(corpus.matrix())
-        count = min(corpus.topics or MOST_AXES, *corpus.shape)
-        dense = corpus.shape[1] <= MOST_DENSE or count == min(corpus.shape)
+        count = min(topics or MOST_AXES, *scaled.shape)
+        dense = corpus.shape[1] <= MOST_DENSE or count == min(scaled.shape)
         pca = PCA(count, svd_solver="covariance_eigh" if dense else "arpack", random_state=0)
-        scores = pca.fit_transform(scaled)
-        bound = (1 + np.sqrt(np.count_nonzero(scaler.var_) / corpus.shape[0])) ** 2
-        above = pca.explained_variance_ > (bound if self.bound else 1e-3)
-        return corpus.keeping(axes=pca.components_, scores=scores[:, above])
-
-    def fit(self, corpus: ntm.Corpus, topics: int, rng: np.random.Generator) -> np.ndarray:
-        from sklearn.decomposition import FastICA
-
-        scores = corpus.kept["scores"].repeat(corpus.weights.astype(int), axis=0)
-        patterns, count = corpus.kept["axes"].copy(), scores.shape[1]
+        scores, patterns = pca.fit_transform(scaled), pca.components_
+        samples = corpus.weights.sum() ** 2 / np.square(corpus.weights).sum()
+        bound = (1 + np.sqrt(np.count_nonzero(scaler.var_) / samples)) ** 2
+        count = np.count_nonzero(pca.explained_variance_ > (bound if self.bound else 1e-3))
         if count > 1:
             # No rotation of Gaussian noise is best, and stability tells the user so. Runs share
             # threads, so the filter cannot be a temporary one.
             warnings.filterwarnings("ignore", "FastICA did not converge")
             ica = FastICA(max_iter=self.iterations, random_state=rng.integers(2**32))
-            patterns[:count] = ica.fit(scores.astype(float)).components_ @ patterns[:count]
+            unmixing = ica.fit(scores[:, :count].astype(float)).components_
+            patterns[:count] = unmixing @ patterns[:count]
         largest = np.take_along_axis(patterns, np.abs(patterns).argmax(1, keepdims=True), 1)
         patterns *= np.sign(largest) / np.linalg.norm(patterns, axis=1, keepdims=True)
         # Rows repeat, if words are too few.

@@ -10,6 +10,8 @@ import ntm_nwb as ntm
 ROUNDS, BACKFITS = 12, 5
 SEEDS, NEIGHBOURS, AXES = 5, 6, 3  # starts at each scale, in each round
 PEER = 0.05  # of a group's squared loadings, that another must make up to be taken out of it
+NEAR = 0.2  # cosine, below which two groups share too few pairs to stand in for each other
+OWN = 1 / 3  # of the covariance of a group's pairs, that its neighbours must leave
 
 
 class Group(NamedTuple):
@@ -53,12 +55,41 @@ def group_of(pairs: ntm.Pairs, loadings: np.ndarray, bound: float) -> Group:
     return Group(loadings, bound, strength, int(z.argmax()))
 
 
+def distinct(pairs: ntm.Pairs, groups: list[Group]) -> list[Group]:
+    """Without the groups that only mend the fit of others, weakest first.
+
+    Where two groups overlap their effects seldom just add, and loadings differ a little from
+    scale to scale. A factor for such a remainder has little covariance that is its own.
+    """
+    kept = dict(enumerate(groups))
+    for place in sorted(kept, key=lambda place: groups[place].bound):
+        if (group := kept.pop(place, None)) is None:
+            continue
+        near = {key: one for key, one in kept.items() if _cosine(one, group) > NEAR}
+        for one in (group, *near.values()):
+            pairs.explain(one.loadings, -one.strength)
+        whole = pairs.fit(group.loadings)[0][group.scale]
+        rivals = {}
+        for key, one in near.items():
+            rivals[key] = group_of(pairs, one.loadings, one.bound)
+            pairs.explain(one.loadings, rivals[key].strength)
+        if near and pairs.fit(group.loadings)[0][group.scale] < OWN * whole:
+            kept = {key: one for key, one in kept.items() if key not in near}
+            for key, one in rivals.items():
+                kept |= {key: again for again in _backfit(pairs, [one])}
+        else:
+            for key, one in near.items():
+                pairs.explain(one.loadings, one.strength - rivals[key].strength)
+            pairs.explain(group.loadings, group.strength)
+            kept[place] = group
+    return [kept[place] for place in sorted(kept)]
+
+
 def unnested(groups: list[Group]) -> list[np.ndarray]:
     """The loadings of the groups, each with only its own members.
 
     Groups whose activity is correlated come out nested: one holds the other at a lower weight.
-    An oblique rotation takes the inner out of the outer. An inner group that adds less to its
-    pairs than half of what the outer ones do only mends their fit, and is dropped.
+    An oblique rotation takes the inner out of the outer.
     """
     loadings, kept = np.array([group.loadings for group in groups]), np.ones(len(groups), bool)
     for inner in np.argsort([one.sum() / one.max() for one in loadings]):
@@ -70,11 +101,13 @@ def unnested(groups: list[Group]) -> list[np.ndarray]:
         least, share = np.quantile(ratios, [0.25, 0.5], 1, weights=own**2, method="inverted_cdf")
         outer = kept & (np.square(least) * (own @ own) > PEER * np.square(loadings).sum(1))
         outer[inner] = False
-        strengths = np.array([group.strength[groups[inner].scale] for group in groups])
-        kept[inner] = strengths[inner] > np.square(least[outer]) @ strengths[outer] / 2
-        if kept[inner]:
-            loadings[outer] = (loadings[outer] - np.outer(share[outer], loadings[inner])).clip(0)
+        loadings[outer] = (loadings[outer] - np.outer(share[outer], loadings[inner])).clip(0)
     return [one for one in loadings[kept] if one.any()]
+
+
+def _cosine(first: Group, second: Group) -> float:
+    one, other = first.loadings, second.loadings
+    return one @ other / np.sqrt((one @ one) * (other @ other))
 
 
 def _fit(pairs: ntm.Pairs, start: np.ndarray, scale: int, sweeps: int) -> tuple[np.ndarray, float]:

@@ -14,8 +14,8 @@ PAPER = (
 
 class RateWords(ntm.WordEncoder):
     """Two words for each unit, "fires more" and "fires less". Graded words have one token for
-    each whole SD between the count and its expectation; binary words mark the unit's highest
-    and lowest rates."""
+    each whole SD between the count and its expectation, with bursts discounted in both; binary
+    words mark the unit's highest and lowest rates."""
 
     citation = PAPER
     restates_rate = True
