@@ -35,7 +35,9 @@ def _shares(first: Trains, second: Trains, pairs: np.ndarray) -> list[float]:
         sparse, dense = sorted((first[one], second[other]), key=len)
         sparse = sparse[:: len(sparse) // SAMPLE + 1]
         lags = np.array([[0], [10], [-10]]) * SAME_SPIKE
-        low, high = (np.searchsorted(dense, sparse + lags + end) for end in (-SAME_SPIKE, SAME_SPIKE))
+        low, high = (
+            np.searchsorted(dense, sparse + lags + end) for end in (-SAME_SPIKE, SAME_SPIKE)
+        )
         now, *aside = (high > low).sum(1) / max(len(sparse), 5 / SHARED)  # five spikes at least
         found.append(now - max(aside))
     return found

@@ -8,9 +8,10 @@ from scipy import fft
 
 from ntm_nwb.recording.tally import Tally
 
-WIDTHS = 1, 2, 4, 8, 24, 72, 216, 648  # in steps; slow groups are less particular about it
-# The local rate spans so many widths. Accuracy on real trains is flat from 16 to 40.
-SPAN = 16
+WIDTHS = 0.25, 0.5, 1, 2, 4, 12, 36, 108, 324  # in windows; slow groups are less particular
+# The local rate spans so many widths, and half as many at least. Accuracy on real trains is flat
+# from 16 to 48, and on calcium from 32 up.
+SPAN = 32
 SEGMENT, SEGMENTS = 4096, 16  # of Welch's spectrum
 CHUNK = 1_000_000  # values that are dense at a time
 
@@ -54,10 +55,13 @@ def even_turns(count: int, rng: np.random.Generator) -> np.ndarray:
     return (rng.permutation(count) + rng.uniform(0, 0.5, count)) / count
 
 
-def scales_up_to(baseline: float) -> list[Scale]:
-    """The scales whose local rate fits into ``baseline`` steps. The slowest takes all of those."""
-    widths = [width for width in WIDTHS if width == 1 or SPAN * width <= baseline]
-    return [*(Scale(one, SPAN * one) for one in widths[:-1]), Scale(widths[-1], int(baseline))]
+def scales_up_to(baseline: float, parts: int) -> list[Scale]:
+    """For windows of so many ``parts`` or steps, the scales whose local rate fits into
+    ``baseline`` steps. The slowest takes all of those."""
+    fitting = (parts * one for one in WIDTHS if one <= 1 or SPAN / 2 * parts * one <= baseline)
+    *faster, slowest = (int(width) for width in fitting if width >= 1)
+    spans = [min(SPAN * width, int(baseline)) for width in faster]
+    return [*map(Scale, faster, spans), Scale(slowest, int(baseline))]
 
 
 def fluctuations(

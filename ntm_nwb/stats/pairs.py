@@ -141,8 +141,8 @@ class Population(NamedTuple):
             windows[place] = 1 / max(np.median(variance[:: size // 64 + 1]), 1e-9)
             z = correlation / np.sqrt(variance)
             skewness = np.outer(series.skewness, series.skewness) * np.sqrt(variance)
-            trust = np.square(normal_ratio(z, skewness)) / (1 + np.square(MODEL_ERROR * z))
-            trust /= variance
+            variance /= np.square(normal_ratio(z, skewness))
+            trust = 1 / (variance + np.square(MODEL_ERROR * correlation))
             np.fill_diagonal(trust, 0)
             trust[tuple(self.related)] = trust[tuple(self.related[::-1])] = 0
             ratio = relative_sensitivity(series, self.scales[self.window_scale])

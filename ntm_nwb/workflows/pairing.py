@@ -20,7 +20,7 @@ from ntm_nwb.stats.spectrum import Spectrum
 from ntm_nwb.workflows.vocabulary import Vocabulary
 
 MOST_PAIRED = 2048  # signals; of more, those that weigh most on the principal axes
-MOST_HALVED = 20_000_000  # values (window, unit), beyond which no window is halved
+MOST_DIVIDED = {4: 3_000_000, 2: 20_000_000}  # values (window, unit) that are worth so many parts
 MOST_COPIES = 6  # other units that may hold a unit's spikes
 
 
@@ -38,7 +38,7 @@ class Pairing(NamedTuple):
     paired: np.ndarray  # the places of the population's signals among all
     origins: Origins
     blocks: list[tuple[slice, Delayed]]  # of all signals: their places, and a Tally of the steps
-    steps: Windows  # the windows, or their halves
+    steps: Windows  # the windows, or their parts
     scales: list[Scale]
 
 
@@ -66,15 +66,17 @@ def pair_up(
     paired = np.arange(len(origins.first))
     if axes is not None and len(paired) > MOST_PAIRED:  # by leverage, which is fair to small groups
         paired = np.sort(np.argsort(-np.square(axes.vectors).sum(1), kind="stable")[:MOST_PAIRED])
-    steps = _halved(vocabulary, recording, windows)
+    steps = _divided(vocabulary, recording, windows)
     parts = len(steps) // len(windows)
-    scales = scales_up_to(parts * windows.baseline / windows.spacing)
+    scales = scales_up_to(parts * windows.baseline / windows.spacing, parts)
     blocks, chosen = vocabulary.signal_blocks(recording, steps), []
     for place, tally in blocks:
         if len(own := paired[(paired >= place.start) & (paired < place.stop)]):
             chosen.append(dask.delayed(fluctuations)(tally, shared(scales), own - place.start))
     marks = map(shared, (paired, origins.first, origins.related, origins.cells & windows.gain))
-    (population,) = held(dask.delayed(Population.of)(chosen, *marks, min(parts, len(scales)) - 1))
+    (population,) = held(
+        dask.delayed(Population.of)(chosen, *marks, parts // 2)
+    )
     return Pairing(population, population.pairs(), paired, origins, blocks, steps, scales)
 
 
@@ -106,16 +108,15 @@ def _without(pairs: Pairs, places: np.ndarray) -> Pairs:
     return pairs
 
 
-def _halved(vocabulary: Vocabulary, recording: Recording, windows: Windows) -> Windows:
-    """Tiles of spike counts are halved, for brief groups and for those that an edge splits."""
-    spikes = all(encoder.restates_rate for encoder in vocabulary.encoders)
+def _divided(vocabulary: Vocabulary, recording: Recording, windows: Windows) -> Windows:
+    """Tiles of spike counts in quarters or halves, for brief groups and those that an edge splits."""
     steps = np.diff(windows.start) / np.diff(windows.edges)[:-1, 0]
-    if not spikes or len(windows) * len(recording.rows) > MOST_HALVED:
-        return windows
-    if steps.min() < 0.999 or np.median(steps) > 1.001:  # they overlap, or are separate trials
-        return windows
-    if recording.resolution and beats(recording.resolution, windows.width / 2):
-        return windows
-    middle = windows.edges.mean(1)
-    edges = np.column_stack([windows.start, middle, middle, windows.stop]).reshape(-1, 2)
-    return replace(windows, edges=edges, rows=None)
+    tiles = steps.min() > 0.999 and np.median(steps) < 1.001  # no overlap, nor separate trials
+    if tiles and all(encoder.restates_rate for encoder in vocabulary.encoders):
+        for parts, most in MOST_DIVIDED.items():
+            coarse = recording.resolution and beats(recording.resolution, windows.width / parts)
+            if len(windows) * len(recording.rows) <= most and not coarse:
+                cuts = np.linspace(windows.start, windows.stop, parts + 1, axis=1)
+                edges = np.column_stack([cuts[:, :-1].ravel(), cuts[:, 1:].ravel()])
+                return replace(windows, edges=edges, rows=None)
+    return windows

@@ -34,7 +34,9 @@ def run_model(
     order = generator(seed, "order").permutation(outline.shape[1])
     size = 1 if model.one_fit else max(BATCH // (outline.topics * outline.shape[1]), 1)
 
-    def batches(prepared: Delayed, count: int, block: int, back: np.ndarray | slice) -> list[Delayed]:
+    def batches(
+        prepared: Delayed, count: int, block: int, back: np.ndarray | slice
+    ) -> list[Delayed]:
         streams = (generator(seed, "run", run) for run in range(count))
         fits, columns = (
             [dask.delayed(fit)(plugin, prepared, block, one) for one in streams],

@@ -50,7 +50,7 @@ def detectable_share(
     def passes(share: float) -> bool:
         same = np.random.default_rng(seed)  # so that a larger share only moves more spikes
         group = Trains([joined(one, events, windows.width, share, 0, same) for one in trains])
-        series = fluctuations(Tally(group.count(edges), exposure, Shelf(0)), pairing.scales[:3])
+        series = fluctuations(Tally(group.count(edges), exposure, Shelf(0)), pairing.scales[:4])
         own, alone = np.arange(MEMBERS), np.zeros((2, 0), int)
         population = Population.of([series], own, own, alone, np.zeros(MEMBERS, bool), 0)
         weights = series[0].sensitivity[None]

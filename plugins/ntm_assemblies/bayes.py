@@ -7,7 +7,7 @@ from ntm_assemblies.search import Group, candidates, distinct, find_groups, grou
 from ntm_assemblies.triples import sharpen
 
 MOST_SHARPENED = 30_000_000  # values (window, signal), which are held densely
-SPARES = 16  # starts for groups that pairs alone do not show
+SPARES, ROUNDS = 16, 3  # starts for groups that pairs alone do not show; and rounds of them
 CLEAR = 6.0  # z of a group's typical member, from which pairs leave no doubt about it
 
 
@@ -35,8 +35,10 @@ class Assemblies(ntm.TopicModel):
         groups, signals = find_groups(pairs), corpus.signal.max() + 1
         if self.triples and corpus.shape[0] * signals <= MOST_SHARPENED:
             blocks = [block[:, pairs.signals] for block in corpus.residuals()]
-            if blocks:
-                groups = _with_triples(pairs, groups, np.vstack(blocks)[corpus.weights > 0])
+            for _ in range(ROUNDS * bool(blocks)):
+                count, residuals = len(groups), np.vstack(blocks)[corpus.weights > 0]
+                if len(groups := _with_triples(pairs, groups, residuals)) == count:
+                    break
         found = unnested(distinct(pairs, groups))
         if len(found) < (topics := topics or max(len(found), 1)):  # the best of the rest
             found += [group.loadings for group in candidates(pairs)]
