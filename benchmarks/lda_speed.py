@@ -13,7 +13,6 @@ from time import perf_counter
 
 import dask
 import numpy as np
-from ntm_nwb.workflows.training import gather
 from peers import fit_tomotopy
 from scipy import sparse
 from threadpoolctl import threadpool_limits
@@ -21,6 +20,7 @@ from threadpoolctl import threadpool_limits
 import ntm_nwb as ntm
 from ntm_lda import LDA
 from ntm_nwb.stats.spectrum import spectrum
+from ntm_nwb.workflows.corpus import gather
 from ntm_nwb.workflows.vocabulary import Vocabulary
 from ntm_nwb.workflows.words import make_encoders
 
@@ -58,7 +58,7 @@ def compare(name: str, recording: ntm.Recording, **cut) -> dict[str, float]:
     windows = recording.windows(**cut)
     held = np.arange(len(windows)) % 5 == 2
     vocabulary = Vocabulary.fit(make_encoders(recording, {}), recording, windows.take(~held))
-    corpus = gather(vocabulary, recording, windows.take(~held), 10, TOPICS, 0).corpus
+    corpus = gather(vocabulary, recording, windows.take(~held), TOPICS, 0).corpus.compute()
     test = vocabulary.encode(recording, windows).values[held][:1000].astype(int)
     test[:, corpus.frequency == 0] = 0  # neither model has met these words
     next(LDA(start="random").passes_over(corpus, TOPICS, np.random.default_rng(0)))  # compile

@@ -132,7 +132,7 @@ def graph(folder: Path) -> None:
 
 
 def cluster(folder: Path) -> None:
-    """Two processes, of which one is killed while groups are refined."""
+    """Two processes, of which one is killed while shifted copies are searched."""
     source, peak = recording(folder, 3_000), [0]
     with (
         dask.config.set({"distributed.admin.large-graph-warning-threshold": 1}),
@@ -144,7 +144,7 @@ def cluster(folder: Path) -> None:
 
         def listen(stage: str, done: int, total: int) -> None:
             peak[0] = max(peak[0], psutil.Process().memory_info().rss)
-            if stage == "Refining groups" and done and victims:
+            if stage == "Searching shifted copies" and done and victims:
                 victims.pop().kill()
 
         began = perf_counter()

@@ -205,7 +205,7 @@ def _label(
     # A number is stepwise too if each row of its table, or sample of its series, lasts long.
     lasting = np.count_nonzero(np.diff(share.indptr)) > (1.5 if table else 5) * len(used)
     stepwise = lasting or not any(scale.continuous for scale in scales)
-    return Label(scales, share, "", tuple(notes), stepwise)
+    return Label(scales, share, "", tuple(notes), bool(stepwise))
 
 
 def _combine(first: Label, second: Label) -> Label:

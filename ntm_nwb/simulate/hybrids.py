@@ -7,15 +7,31 @@ from typing import Any
 import dask
 import numpy as np
 import xarray as xr
+from pydantic import Field
 
 from ntm_nwb import sources
 from ntm_nwb.errors import NtmError
+from ntm_nwb.recording.options import Options
 from ntm_nwb.recording.recording import Recording
 from ntm_nwb.recording.spikes import within
 from ntm_nwb.simulate.simulation import Simulation
 from ntm_nwb.stats.fluctuations import even_turns
 
 BURST = 0.02  # seconds between spikes that move together
+
+
+class _Units(Options):
+    units: int | None = Field(None, ge=1, le=100_000)
+    seconds: float | None = Field(None, gt=0)
+    least_rate: float = Field(0.2, ge=0)
+    seed: int = Field(ge=0)
+
+
+class _Groups(_Units):
+    groups: int = Field(ge=0)
+    size: int = Field(ge=1)
+    overlap: int
+    rate: float = Field(gt=0, le=1000)
 
 
 def shifted_units(
@@ -31,6 +47,7 @@ def shifted_units(
     ``units`` are drawn, some twice if there are too few; by default each once. Unobserved time
     is cut out, and the first ``seconds`` are kept. The column ``source_id`` names each unit.
     """
+    _Units.parse({"units": units, "seconds": seconds, "least_rate": least_rate, "seed": seed})
     recording, rng = sources.open(source), np.random.default_rng([seed, 0])
     if not len(recording.rows):
         raise NtmError(f"{recording.name} has no sorted units.\nGive a source with spike times.")
@@ -71,6 +88,7 @@ def planted_groups(
     moved into events, burst by burst, which leaves its rate as it was. In the share ``added`` of
     the events it fires one more spike. ``truth`` has ``member`` and the ``event`` times.
     """
+    _Groups.parse(dict(groups=groups, size=size, overlap=overlap, rate=rate, seed=seed, **units))
     if not (0 <= moved <= 1 and 0 <= added <= 1 and moved + added > 0):
         raise NtmError(
             "a group needs a strength.\nGive moved or added a share from 0 to 1, such as moved=0.1."
@@ -89,7 +107,7 @@ def planted_groups(
         member[group, order[group * (size - overlap) :][:size]] = 1
         for unit in np.flatnonzero(member[group]):
             train = joined(trains[unit], own, width, moved, added, rng)
-            trains[unit] = train[train < null.duration]
+            trains[unit] = np.sort(train % null.duration, kind="stable")
     truth = {"member": (("group", "unit"), member), "event": (("group", "occurrence"), events)}
     return replace(null, trains=trains, truth=xr.Dataset(truth))
 

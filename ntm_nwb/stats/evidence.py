@@ -18,7 +18,8 @@ def evidence(
     explain is subtracted, and a pair counts only for a topic that adds more to it than those
     did. So a copy of a topic has no evidence, and neither has the overlap or the sum of two.
     """
-    pairs, known = _without_gain(pairs, topics), []
+    pairs = _without_gain(pairs, topics)
+    known: list[tuple[np.ndarray, np.ndarray]] = []  # weights, and strengths at each scale
     alone = np.array([_scan(pairs, weights, known, origin, signals)[0] for weights in topics])
     # Of a group and its mirror image, "these fire less the rest of the time", the group stays.
     alone[((topics**3).sum(1) < 0) & (alone > 0)] /= 2

@@ -87,7 +87,7 @@ def fluctuations(
                 counts[signal].astype(np.float32), seconds[pattern], scale.width, scale.hop,
                 scale.span // scale.hop // 2, levels[signal],
             )  # fmt: skip
-        found.append(Fluctuations(levels, *moments, power_spectrum(levels)))
+        found.append(Fluctuations._make([levels, *moments, power_spectrum(levels)]))
     return found
 
 

@@ -78,7 +78,7 @@ def membership(block: list[Fluctuations], place: slice, topics: list[Courses]) -
     found = np.zeros((2, sum(len(one.topics) for one in topics), len(block[0].levels)), np.float32)
     for series, course in zip(block, topics, strict=True):
         windows, own = course.values.shape[1], course.weights[:, place]
-        straight = bent = echo = squares = np.float32(0)
+        straight = bent = echo = squares = np.zeros((1, 1), np.float32)
         for first, chunk in series.chunks():
             times = slice(first, first + chunk.shape[1])
             straight = straight + course.linear[:, times] @ chunk.T / windows

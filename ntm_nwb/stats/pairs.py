@@ -221,7 +221,7 @@ def _correlate(
     series: Fluctuations, turns: np.ndarray, weights: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     size, windows = series.levels.shape
-    products, squares = np.zeros((size, size), np.float32), np.float32(0)
+    products, squares = np.zeros((size, size), np.float32), np.zeros((size, 1), np.float32)
     for first, values in series.chunks(turns):
         squares = squares + epoch_variances(values, first, windows)
         if weights is not None:

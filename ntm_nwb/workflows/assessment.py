@@ -37,6 +37,9 @@ class Assessment(NamedTuple):
     order_similarity: np.ndarray
     gain: bool  # whether the population has one, at any scale
 
+    def taken(self, order: np.ndarray) -> "Assessment":
+        return Assessment._make([*(values[order] for values in self[:-1]), self.gain])
+
 
 def assess(
     model: TopicModel, runs: Runs, gathered: Gathered, null: np.ndarray, level: float
@@ -68,17 +71,8 @@ def assess(
     ratio = leading(weights[:, pairing.paired]) / leading(correlation).clip(1e-12)
     weights[:, unpaired] = (ratio[:, None] * correlation * (np.abs(z) > 3))[:, unpaired]
     filters = apart(weights, np.tile(p < level, (topics, 1)))
-    return Assessment(
-        nats,
-        p,
-        seconds,
-        weights,
-        correlation,
-        z,
-        filters,
-        *stability.compute(),
-        gain.compute() > CLEAR_GAIN,
-    )
+    described = nats, p, seconds, weights, correlation, z, filters, *stability.compute()
+    return Assessment._make([*described, gain.compute() > CLEAR_GAIN])
 
 
 def _unexplained(pairs: Pairs, weights: np.ndarray, rival: np.ndarray) -> tuple[Pairs, np.ndarray]:

@@ -74,9 +74,7 @@ def pair_up(
         if len(own := paired[(paired >= place.start) & (paired < place.stop)]):
             chosen.append(dask.delayed(fluctuations)(tally, shared(scales), own - place.start))
     marks = map(shared, (paired, origins.first, origins.related, origins.cells & windows.gain))
-    (population,) = held(
-        dask.delayed(Population.of)(chosen, *marks, parts // 2)
-    )
+    (population,) = held(dask.delayed(Population.of)(chosen, *marks, parts // 2))
     return Pairing(population, population.pairs(), paired, origins, blocks, steps, scales)
 
 

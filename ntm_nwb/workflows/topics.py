@@ -12,11 +12,11 @@ from ntm_nwb.errors import NtmError, listing
 from ntm_nwb.plugin.bases import TopicModel, WordEncoder
 from ntm_nwb.plugin.registry import registry
 from ntm_nwb.recording.expectation import Expectation
-from ntm_nwb.recording.tasks import stage
+from ntm_nwb.recording.tasks import shared, stage
 from ntm_nwb.stats import confounds
 from ntm_nwb.stats.consensus import top_words
 from ntm_nwb.workflows.activation import activate, has_own_activation, stored_model
-from ntm_nwb.workflows.assessment import Assessment, assess
+from ntm_nwb.workflows.assessment import assess
 from ntm_nwb.workflows.cluster import cluster
 from ntm_nwb.workflows.corpus import MOST_TOPICS, Gathered, gather, sampled_windows
 from ntm_nwb.workflows.coverage import check_coverage
@@ -122,12 +122,12 @@ def _analyse(
         request.notes.extend(_twin_notes(recording.units["unit"].values[twins]))
     block = block_size(fitted) * settings.bootstrap
     runs = run_model(model, gathered.paired_corpus, block, settings.runs or 1, seed)
-    gathered = gathered._replace(corpus=None)  # the largest thing is now of no more use
+    gathered = gathered._replace(corpus=shared(None))  # the largest thing is now of no more use
     with stage("Testing topics"):
         found = assess(model, runs, gathered, null, settings.fdr)
     needed = needed_evidence(null, settings.fdr)
     order = np.lexsort((-found.evidence, found.p >= settings.fdr))
-    found = Assessment(*(values[order] for values in found[:-1]), found.gain)
+    found = found.taken(order)
     result = xr.Dataset(
         {
             "topic_word": (("topic", "word"), runs.topic_word[order]),

@@ -44,7 +44,7 @@ class PcaIca(ntm.TopicModel):
         scores, patterns = pca.fit_transform(scaled), pca.components_
         samples = corpus.weights.sum() ** 2 / np.square(corpus.weights).sum()
         bound = (1 + np.sqrt(np.count_nonzero(scaler.var_) / samples)) ** 2
-        count = np.count_nonzero(pca.explained_variance_ > (bound if self.bound else 1e-3))
+        count = int(np.sum(pca.explained_variance_ > (bound if self.bound else 1e-3)))
         if count > 1:
             # No rotation of Gaussian noise is best, and stability tells the user so. Runs share
             # threads, so the filter cannot be a temporary one.

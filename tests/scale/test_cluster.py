@@ -14,7 +14,7 @@ import ntm_nwb as ntm
 from ntm_nwb.workflows import cluster as checks
 
 pytestmark = pytest.mark.usefixtures("in_parts")
-QUICK = {"runs": 3, "topics": 4, "refine": 3}
+QUICK = {"runs": 3, "topics": 4}
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +115,7 @@ def test_a_worker_killed_in_mid_run_changes_nothing_and_progress_shows(source, c
 
     def listen(stage, done, total):
         steps.add(0 < done < total)
-        if stage == "Refining groups" and victims:
+        if stage == "Searching shifted copies" and victims:
             victims.pop().kill()
 
     with ntm.progress(listen):
