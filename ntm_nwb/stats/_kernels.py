@@ -8,6 +8,7 @@ from ntm_nwb.recording._kernels import discounted, expected_discounted
 # The power of the local rate that divides a residual: 1/2 suits a change in rate, and 1 added
 # spikes. Groups planted in real trains score within 0.02 of their best anywhere between.
 QUIET = 0.75
+WHOLE_ROWS = 8  # times as fast to read, for each value, as scattered columns
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -105,12 +106,19 @@ def epoch_squares(values: np.ndarray, first: int, windows: int, epochs: int) -> 
 def project(score: np.ndarray, precision: np.ndarray, loadings: np.ndarray) -> np.ndarray:
     """(2, scale): the score and the precision of a group's strength."""
     members, out = np.nonzero(loadings)[0], np.zeros((2, len(score)))
+    squares = loadings * loadings
     for scale in range(len(score)):
-        for place, i in enumerate(members):
-            for j in members[:place]:
-                product = loadings[i] * loadings[j]
-                out[0, scale] += product * score[scale, i, j]
-                out[1, scale] += product * product * precision[scale, i, j]
+        for i in members:
+            row, weights = score[scale, i], precision[scale, i]
+            first = second = np.float32(0)
+            if WHOLE_ROWS * len(members) > len(loadings):
+                for j in range(len(row)):
+                    first, second = first + loadings[j] * row[j], second + squares[j] * weights[j]
+            else:
+                for j in members:
+                    first, second = first + loadings[j] * row[j], second + squares[j] * weights[j]
+            out[0, scale] += loadings[i] * first / 2
+            out[1, scale] += squares[i] * second / 2
     return out
 
 
@@ -119,11 +127,16 @@ def subtract(
     score: np.ndarray, precision: np.ndarray, loadings: np.ndarray, strength: np.ndarray
 ) -> None:
     members = np.nonzero(loadings)[0]
-    for scale in range(len(score)):
+    for scale in np.nonzero(strength)[0]:
         for i in members:
-            own = strength[scale] * loadings[i]
-            for j in members:
-                score[scale, i, j] -= own * loadings[j] * precision[scale, i, j]
+            row, weights = score[scale, i], precision[scale, i]
+            own = np.float32(strength[scale] * loadings[i])
+            if WHOLE_ROWS * len(members) > len(loadings):
+                for j in range(len(row)):
+                    row[j] -= own * loadings[j] * weights[j]
+            else:
+                for j in members:
+                    row[j] -= own * loadings[j] * weights[j]
 
 
 @njit(cache=True, nogil=True)

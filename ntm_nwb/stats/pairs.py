@@ -41,14 +41,14 @@ class Pairs:
         """At each scale, the least-squares strength of a group, 0 or more, and its z."""
         from ntm_nwb.stats import _kernels
 
-        score, precision = _kernels.project(self.score, self.precision, loadings.astype(float))
+        score, precision = _kernels.project(self.score, self.precision, loadings.astype("f4"))
         return score.clip(0) / (precision + 1e-30), score / np.sqrt(precision + 1e-30)
 
     def explain(self, loadings: np.ndarray, strength: np.ndarray) -> None:
         """Take a group out of the covariances, in place. A negative strength puts it back."""
         from ntm_nwb.stats import _kernels
 
-        _kernels.subtract(self.score, self.precision, loadings.astype(float), strength)
+        _kernels.subtract(self.score, self.precision, loadings.astype("f4"), strength)
 
     def explain_gain(self) -> None:
         """At each scale, fit one factor to what groups leave, and take it out if it is broad.
@@ -207,7 +207,7 @@ def _broad_factor(score: np.ndarray, precision: np.ndarray, uniform: np.ndarray)
 
 def _median_factor(score: np.ndarray, precision: np.ndarray, uniform: np.ndarray) -> np.ndarray:
     """Loadings of a ``uniform`` gain, which groups that hold under half the pairs do not move."""
-    some = np.flatnonzero(uniform)[:: len(uniform) // 128 + 1]
+    some = np.flatnonzero(uniform)[:: len(uniform) // 64 + 1]
     products, own = np.outer(uniform[some], uniform[some]), np.ix_(some, some)
     weights = precision[own] * np.square(products)
     if not weights.any():

@@ -14,7 +14,7 @@ from ntm_nwb.workflows.runs import fit, signal_weights
 from ntm_nwb.workflows.seeds import generator
 
 COPIES, FEWEST_COPIES = 19, 4
-WORK = 300e9  # signals² times steps, over all copies
+WORK, SEARCH = 40e9, 10_000  # signals² times steps, over all copies; the steps that a search costs
 
 
 def reliability_p(nats: np.ndarray, null: np.ndarray) -> np.ndarray:
@@ -34,7 +34,8 @@ def search_copies(search: TopicModel, gathered: Gathered, seed: int) -> tuple[Ga
     The recording's own pairs are made beside those of the copies, and are kept.
     """
     pairing = gathered.pairing
-    copies = np.clip(WORK // (len(pairing.paired) ** 2 * len(pairing.steps)), FEWEST_COPIES, COPIES)
+    work = len(pairing.paired) ** 2 * (len(pairing.steps) + SEARCH)
+    copies = np.clip(WORK // work, FEWEST_COPIES, COPIES)
     inputs = shared(search), shared(gathered.outline), pairing.population
     streams = (generator(seed, "test", copy) for copy in range(int(copies)))
     best = [dask.delayed(_best)(*inputs, rng) for rng in streams]

@@ -34,7 +34,7 @@ from ntm_nwb.workflows.vocabulary import Vocabulary
 from ntm_nwb.workflows.words import WordOptions, make_encoders
 
 DEFAULT_METHOD = "assemblies"
-CONSENSUS_RUNS, STABILITY_RUNS = 100, 8
+CONSENSUS_RUNS, STABILITY_RUNS = 100, 4
 FEWEST_WINDOWS = 40
 USUAL_TOPICS = 30  # for the estimate of memory
 
@@ -45,7 +45,7 @@ class TopicOptions(WordOptions, Labelling):
     topics: int | None = Field(None, ge=1, le=MOST_TOPICS)
     """Number of topics. By default it is chosen from the data."""
     runs: int | None = Field(None, ge=1, le=10_000)
-    """Number of fits to resamples. By default 100 for a consensus, as of lda and nmf, and 8 where
+    """Number of fits to resamples. By default 100 for a consensus, as of lda and nmf, and 4 where
     they only measure stability."""
     bootstrap: bool = True
     """Give each run its own resample of the windows."""

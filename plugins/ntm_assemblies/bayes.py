@@ -32,16 +32,17 @@ class Assemblies(ntm.TopicModel):
 
     def fit(self, corpus: ntm.Corpus, topics: int, rng: np.random.Generator) -> np.ndarray:
         pairs = corpus.pairs().copy()
-        groups, signals = find_groups(pairs), corpus.signal.max() + 1
+        (groups, spares), signals = find_groups(pairs), corpus.signal.max() + 1
         if self.triples and corpus.shape[0] * signals <= MOST_SHARPENED:
             blocks = [block[:, pairs.signals] for block in corpus.residuals()]
             for _ in range(ROUNDS * bool(blocks)):
                 count, residuals = len(groups), np.vstack(blocks)[corpus.weights > 0]
-                if len(groups := _with_triples(pairs, groups, residuals)) == count:
+                if len(groups := _with_triples(pairs, groups, spares, residuals)) == count:
                     break
+                spares = candidates(pairs)
         found = unnested(distinct(pairs, groups))
         if len(found) < (topics := topics or max(len(found), 1)):  # the best of the rest
-            found += [group.loadings for group in candidates(pairs)]
+            found += [group.loadings for group in spares]
         weights = np.zeros((topics, signals), np.float32)
         for row, loadings in zip(weights, found, strict=False):
             row[pairs.signals] = loadings / np.linalg.norm(loadings)
@@ -50,26 +51,36 @@ class Assemblies(ntm.TopicModel):
         return weights[:, corpus.signal] * rises
 
 
-def _with_triples(pairs: ntm.Pairs, groups: list[Group], residuals: np.ndarray) -> list[Group]:
+def _with_triples(
+    pairs: ntm.Pairs, groups: list[Group], spares: list[Group], residuals: np.ndarray
+) -> list[Group]:
     """Pairs have the last word: they must bear out each change, and each new group."""
-    starts = np.array([group.loadings for group in (*groups, *candidates(pairs)[:SPARES])])
-    if not len(starts):
+    weak = [place for place, group in enumerate(groups) if _is_weak(pairs, group)]
+    starts = [*(groups[place] for place in weak), *spares[:SPARES]]
+    if not starts:
         return groups
-    kept, sharpened = [], sharpen(residuals, starts)
-    for group, loadings in zip(groups, sharpened, strict=False):
+    if clear := [group.loadings for place, group in enumerate(groups) if place not in weak]:
+        axes = np.linalg.qr(np.array(clear, np.float32).T)[0]
+        residuals = residuals - residuals @ axes @ axes.T
+    kept, sharpened = list(groups), sharpen(residuals, np.array([one.loadings for one in starts]))
+    for place, loadings in zip(weak, sharpened, strict=False):
+        group = groups[place]
         pairs.explain(group.loadings, -group.strength)
-        before, after = (pairs.fit(one)[1].max() for one in (group.loadings, loadings))
-        weak = before < CLEAR * np.sqrt(_size(group.loadings) / 2)
-        kept.append(
-            group_of(pairs, loadings, group.bound) if weak and after > 0.9 * before else group
-        )
-        pairs.explain(kept[-1].loadings, kept[-1].strength)
-    for loadings in sharpened[len(groups) :]:
+        if pairs.fit(loadings)[1].max() > 0.9 * pairs.fit(group.loadings)[1].max():
+            kept[place] = group_of(pairs, loadings, group.bound)
+        pairs.explain(kept[place].loadings, kept[place].strength)
+    for loadings in sharpened[len(weak) :]:
         z, size = pairs.fit(loadings)[1].max(), _size(loadings)
         if z > 0 and z**2 > size * np.log(len(loadings) / size) + 10:
             kept.append(group_of(pairs, loadings, 0))
             pairs.explain(loadings, kept[-1].strength)
     return kept
+
+
+def _is_weak(pairs: ntm.Pairs, group: Group) -> bool:
+    squares, scale = np.square(group.loadings, dtype=np.float32), group.scale
+    z = group.strength[scale] * np.sqrt(squares @ pairs.precision[scale] @ squares / 2)
+    return bool(z < CLEAR * np.sqrt(_size(group.loadings) / 2))
 
 
 def _size(loadings: np.ndarray) -> float:

@@ -21,13 +21,14 @@ class Group(NamedTuple):
     scale: int  # at which it shows best
 
 
-def find_groups(pairs: ntm.Pairs) -> list[Group]:
-    """Best first. They and the gain are taken out of ``pairs``."""
+def find_groups(pairs: ntm.Pairs) -> tuple[list[Group], list[Group]]:
+    """The groups, best first, and the last ``candidates`` for more. The groups and the gain are
+    taken out of ``pairs``."""
     groups: list[Group] = []
     pairs.explain_gain()
     for _ in range(ROUNDS):
-        count = len(groups)
-        for start in candidates(pairs):
+        count, starts = len(groups), candidates(pairs)
+        for start in starts:
             # One that loses half its promise was largely a group that has just been added.
             if start.bound > 0 and (group := _refit(pairs, start, 30)).bound > start.bound / 2:
                 pairs.explain(group.loadings, group.strength)
@@ -37,7 +38,7 @@ def find_groups(pairs: ntm.Pairs) -> list[Group]:
             groups = list(_backfit(pairs, groups))
         if len(groups) <= count:
             break
-    return sorted(groups, key=lambda group: -group.bound)
+    return sorted(groups, key=lambda group: -group.bound), starts
 
 
 def candidates(pairs: ntm.Pairs) -> list[Group]:
@@ -148,7 +149,7 @@ def _cliques(z: np.ndarray) -> Iterator[np.ndarray]:
 def _axes(z: np.ndarray) -> Iterator[np.ndarray]:
     """Starts for large groups: the leading eigenvectors, by subspace iteration."""
     basis = np.random.default_rng(0).standard_normal((len(z), 2 * AXES), np.float32)
-    for step in range(18):
+    for step in range(12):
         basis = z @ basis + np.float32(1.5 * np.sqrt(len(z))) * basis  # above the negative noise
         if step % 3 == 2:
             basis = np.linalg.qr(basis)[0]
