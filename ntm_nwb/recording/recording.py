@@ -308,10 +308,9 @@ def _selected(table: Table, rows: np.ndarray, where: list[str]) -> np.ndarray:
 
 
 def _take(blocks: Mapping[int, Trains], rows: np.ndarray) -> Trains:
-    blocks = {place: block.fetched() for place, block in blocks.items()}
     first = blocks[rows[0] // UNITS_PER_BLOCK]
     if len(blocks) == 1 and np.array_equal(rows % UNITS_PER_BLOCK, np.arange(len(first))):
-        return first
+        return first.fetched()
     return Trains([blocks[row // UNITS_PER_BLOCK][row % UNITS_PER_BLOCK] for row in rows])
 
 

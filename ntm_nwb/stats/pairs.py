@@ -56,14 +56,12 @@ class Pairs:
 
         Call this again when the groups change, so that neither keeps a part of the other.
         """
-        for score, precision, gain in zip(self.score, self.precision, self.gain, strict=True):
-            if gain.any():
-                score += precision * np.outer(gain, gain)
-            gain[:] = _broad_factor(score, precision, self.uniform)
-            if not gain.any():
-                gain[:] = _median_factor(score, precision, self.uniform)
-            if gain.any():
-                score -= precision * np.outer(gain, gain)
+        for scale, only in enumerate(np.eye(len(self.score))):
+            self.explain(self.gain[scale], -only)
+            inputs = self.score[scale], self.precision[scale], self.uniform
+            gain = _broad_factor(*inputs)
+            self.gain[scale] = gain if gain.any() else _median_factor(*inputs)
+            self.explain(self.gain[scale], only)
 
     def explain_jointly(self, groups: np.ndarray) -> np.ndarray:
         """Take out the gain and all ``groups`` (group, signal), by backfitting their strengths.

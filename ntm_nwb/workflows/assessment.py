@@ -112,12 +112,12 @@ def _stability(
 ) -> np.ndarray:
     """(set of runs, topic): the mean correlation of a topic's membership with the membership
     that the runs' nearest topics give."""
-    found = np.empty((len(nearest), len(weights)))
+    found = np.full((len(nearest), len(weights)), np.nan)
     for scale in np.unique(scales):
         covariance = left.covariance(scale)
         for topic in np.flatnonzero(scales == scale):
             own = weights[topic]
-            for place, batches in enumerate(nearest):
+            for place, batches in (one for one in enumerate(nearest) if one[1]):
                 versions = np.vstack([own, *(batch[topic] for batch in batches)])
                 back = strengths[topic, scale] * ((versions @ own)[:, None] - versions * own) * own
                 alike = squared_correlation(*np.split(versions @ covariance + back, [1]))

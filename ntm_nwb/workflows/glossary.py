@@ -26,7 +26,7 @@ _MEANINGS = {
     "detectable_share": "A group planted in shifted copies of these units is reliable once this "
     "share of each member's spikes lies in its events; NaN if none would do.",
     "stability": "Mean correlation of the membership with that of the nearest topic of each run.",
-    "order_similarity": "Control: the same, in fits that list the words in another order.",
+    "order_similarity": "Control: the same, in fits that list the words in another order; NaN if none ran.",
     "frequency_r2": "Control: variance of the topic's weights that word frequency explains.",
     "population_r2": "Variance of the activation that the rate of all other units explains.",
     "time_r2": "Variance of the activation that a cubic in elapsed time explains.",

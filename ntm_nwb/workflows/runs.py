@@ -49,7 +49,8 @@ def run_model(
         whole = [dask.delayed(fit)(plugin, prepared, 0, generator(seed, "fit"))] * model.one_fit
         fits = batches(prepared, runs, block, slice(None))
         # The control for word order: the fit or some of the runs again, with the words reordered.
-        other, again = plugin.prepare(node.reordered(order)), 1 if model.one_fit else -(-runs // 20)
+        again = int(runs > 2) if model.one_fit else -(-runs // 20)
+        other = plugin.prepare(node.reordered(order))
         controls = batches(other, again, 0 if model.one_fit else block, np.argsort(order))
         found = list(held(*fits, *controls, *whole))
         fits, controls = found[: len(fits)], found[len(fits) :][: len(controls)]

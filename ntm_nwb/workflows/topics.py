@@ -35,6 +35,7 @@ from ntm_nwb.workflows.words import WordOptions, make_encoders
 
 DEFAULT_METHOD = "assemblies"
 CONSENSUS_RUNS, STABILITY_RUNS = 100, 4
+MANY_UNITS = 1024  # beyond which half as many runs measure stability
 FEWEST_WINDOWS = 40
 USUAL_TOPICS = 30  # for the estimate of memory
 
@@ -46,7 +47,7 @@ class TopicOptions(WordOptions, Labelling):
     """Number of topics. By default it is chosen from the data."""
     runs: int | None = Field(None, ge=1, le=10_000)
     """Number of fits to resamples. By default 100 for a consensus, as of lda and nmf, and 4 where
-    they only measure stability."""
+    they only measure stability (2 beyond 1,024 units)."""
     bootstrap: bool = True
     """Give each run its own resample of the windows."""
     refine: int = Field(0, ge=0, le=0)
@@ -80,7 +81,8 @@ def topics(source: Any, **options: Any) -> xr.Dataset:
     registry().refuse_idle(options)
     settings = TopicOptions.parse(options)
     if settings.runs is None:
-        runs = STABILITY_RUNS if model.one_fit else CONSENSUS_RUNS
+        many = len(recording.select(settings.where).rows) > MANY_UNITS
+        runs = STABILITY_RUNS // (1 + many) if model.one_fit else CONSENSUS_RUNS
         settings = settings.model_copy(update={"runs": runs})
     with cluster(settings.scheduler, [*encoders, model]):
         request = make_request(recording, settings, FEWEST_WINDOWS)

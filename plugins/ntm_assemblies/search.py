@@ -10,6 +10,7 @@ import ntm_nwb as ntm
 ROUNDS, BACKFITS = 12, 5
 SEEDS, NEIGHBOURS, AXES = 5, 6, 3  # starts at each scale, in each round
 PEER = 0.05  # of a group's squared loadings, that another must make up to be taken out of it
+LIGHT = 0.03  # of the largest loading: smaller ones add under a thousandth of its variance
 NEAR = 0.2  # cosine, below which two groups share too few pairs to stand in for each other
 OWN = 1 / 3  # of the covariance of a group's pairs, that its neighbours must leave
 
@@ -33,7 +34,7 @@ def find_groups(pairs: ntm.Pairs) -> tuple[list[Group], list[Group]]:
             if start.bound > 0 and (group := _refit(pairs, start, 30)).bound > start.bound / 2:
                 pairs.explain(group.loadings, group.strength)
                 groups.append(group)
-        for _ in range(BACKFITS * bool(groups)):
+        for _ in range(BACKFITS * (len(groups) > count)):
             pairs.explain_gain()
             groups = list(_backfit(pairs, groups))
         if len(groups) <= count:
@@ -114,9 +115,9 @@ def _cosine(first: Group, second: Group) -> float:
 def _fit(pairs: ntm.Pairs, start: np.ndarray, scale: int, sweeps: int) -> tuple[np.ndarray, float]:
     from ntm_assemblies._kernels import fit_group
 
-    return fit_group(
-        pairs.score[scale], pairs.precision[scale], pairs.windows[scale], start, sweeps
-    )
+    matrices = pairs.score[scale], pairs.precision[scale]
+    loadings, bound = fit_group(*matrices, pairs.windows[scale], start, sweeps)
+    return loadings * (loadings > LIGHT * loadings.max()), bound
 
 
 def _refit(pairs: ntm.Pairs, group: Group, sweeps: int) -> Group:
