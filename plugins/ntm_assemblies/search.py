@@ -7,7 +7,8 @@ import numpy as np
 
 import ntm_nwb as ntm
 
-ROUNDS, BACKFITS = 12, 5
+ROUNDS, BACKFITS = 12, 20
+SETTLED = 0.01  # change of a group's loadings in one backfit, over their length
 SEEDS, NEIGHBOURS, AXES = 5, 6, 3  # starts at each scale, in each round
 PEER = 0.05  # of a group's squared loadings, that another must make up to be taken out of it
 LIGHT = 0.03  # of the largest loading: smaller ones add under a thousandth of its variance
@@ -34,9 +35,8 @@ def find_groups(pairs: ntm.Pairs) -> tuple[list[Group], list[Group]]:
             if start.bound > 0 and (group := _refit(pairs, start, 30)).bound > start.bound / 2:
                 pairs.explain(group.loadings, group.strength)
                 groups.append(group)
-        for _ in range(BACKFITS * (len(groups) > count)):
-            pairs.explain_gain()
-            groups = list(_backfit(pairs, groups))
+        if len(groups) > count:
+            groups = _settled(pairs, groups)
         if len(groups) <= count:
             break
     return sorted(groups, key=lambda group: -group.bound), starts
@@ -123,6 +123,25 @@ def _fit(pairs: ntm.Pairs, start: np.ndarray, scale: int, sweeps: int) -> tuple[
 def _refit(pairs: ntm.Pairs, group: Group, sweeps: int) -> Group:
     scale = int(pairs.fit(group.loadings)[1].argmax())
     return group_of(pairs, *_fit(pairs, group.loadings, scale, sweeps))
+
+
+def _settled(pairs: ntm.Pairs, groups: list[Group]) -> list[Group]:
+    """Backfit the gain and the groups, each until it and its neighbours no longer change."""
+    live = dict(enumerate(groups))
+    moved = groups
+    for step in range(BACKFITS):
+        if step < 4:
+            pairs.explain_gain()
+        before, moved = np.array([one.loadings / np.linalg.norm(one.loadings) for one in moved]), []
+        for place, old in list(live.items()):
+            if step < 4 or (before @ old.loadings).max() > NEAR * np.linalg.norm(old.loadings):
+                del live[place]
+                live |= {place: new for new in _backfit(pairs, [old])}
+                if place not in live or _cosine(old, live[place]) < 1 - SETTLED**2 / 2:
+                    moved.append(old)
+        if not moved:
+            break
+    return list(live.values())
 
 
 def _backfit(pairs: ntm.Pairs, groups: list[Group]) -> Iterator[Group]:
