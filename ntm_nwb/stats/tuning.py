@@ -17,6 +17,7 @@ SURROGATES = 1000
 TASKS = 8
 PIECES = 8  # few and long, so that each keeps the series' autocorrelation
 PROBES, TESTABLE = 4, 0.025  # series that follow a label perfectly, and the p that one must reach
+FEWEST_RETURNS = 4  # as in ABABAB
 
 
 class Tests(NamedTuple):
@@ -54,11 +55,13 @@ def tuning_tests(
     """Test each of the ``series`` (window, series) against a label. Gives delayed ``Tests``.
 
     With a ``sample`` for each window, their means are permuted, in blocks as long as the label's
-    memory. A label is untestable if not even a series that follows it perfectly would pass.
+    memory. A label is untestable if its values hardly ever return, since it then cannot be told
+    from elapsed time; or if not even a series that follows it perfectly would pass.
     """
     series, share, size = _by_sample(series, share, sample)
     series = _equally_noisy(series - np.average(series, 0, size), size)
     probes = share @ np.random.default_rng(0).standard_normal((share.shape[1], PROBES))
+    probes *= _returns(share) >= FEWEST_RETURNS
     cuts = PIECES if sample is None else max(int(len(size) / _block_length(probes)), PIECES)
     series, by_value = np.hstack([series, probes], dtype=np.float32), _by_value(share)
     variance = series.var(0) * len(series) + 1e-12
@@ -121,6 +124,14 @@ def _equally_noisy(means: np.ndarray, size: np.ndarray) -> np.ndarray:
         return means
     slope = np.polyfit(np.log(size), np.log(np.square(means) + 1e-12).mean(1), 1)[0]
     return means * (size ** (np.clip(-slope, 0, 1) / 2))[:, None]
+
+
+def _returns(share: sparse.csr_array) -> int:
+    """How often a value applies again, after a sample in which it did not."""
+    applies = share > 0
+    return int(
+        applies.sum() - applies[1:].multiply(applies[:-1]).sum() - (applies.sum(0) > 0).sum()
+    )
 
 
 def _block_length(probes: np.ndarray) -> float:

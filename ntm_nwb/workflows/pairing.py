@@ -65,7 +65,9 @@ def pair_up(
     """The fluctuations are made now, and their pairs when a graph needs them."""
     paired = np.arange(len(origins.first))
     if axes is not None and len(paired) > MOST_PAIRED:  # by leverage, which is fair to small groups
-        paired = np.sort(np.argsort(-np.square(axes.vectors).sum(1), kind="stable")[:MOST_PAIRED])
+        beyond_noise = np.square(1 - axes.values[-1] / axes.values)
+        leverage = np.square(axes.vectors) @ beyond_noise
+        paired = np.sort(np.argsort(-leverage, kind="stable")[:MOST_PAIRED])
     steps = _divided(vocabulary, recording, windows)
     parts = len(steps) // len(windows)
     scales = scales_up_to(parts * windows.baseline / windows.spacing, parts)

@@ -56,7 +56,8 @@ class TopicOptions(WordOptions, Labelling):
     def memory(self, size: Size) -> float:
         topics, paired = self.topics or USUAL_TOPICS, min(size.columns, MOST_PAIRED)
         sample = size.columns * sampled_windows(size.windows, size.columns)
-        fits = 8 * size.columns * topics * (self.runs or CONSENSUS_RUNS)
+        usual = STABILITY_RUNS if self.method == DEFAULT_METHOD else CONSENSUS_RUNS
+        fits = 8 * size.columns * topics * (self.runs or usual)
         # Fluctuations at all scales, twice while they are joined; and the matrices of each thread.
         pairs = 6 * paired * size.windows + 80 * paired**2 * (1 + size.threads)
         # Two bytes of residuals; and words, of which more occur the more a unit fires.

@@ -8,7 +8,7 @@ import numpy as np
 import ntm_nwb as ntm
 
 ROUNDS, BACKFITS = 12, 20
-SETTLED = 0.01  # change of a group's loadings in one backfit, over their length
+SETTLED = 0.02  # change of a group's loadings in one backfit, over their length
 SEEDS, NEIGHBOURS, AXES = 5, 6, 3  # starts at each scale, in each round
 PEER = 0.05  # of a group's squared loadings, that another must make up to be taken out of it
 LIGHT = 0.03  # of the largest loading: smaller ones add under a thousandth of its variance

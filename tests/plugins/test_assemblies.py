@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy import sparse
 
 import ntm_nwb as ntm
 from assemblies import pca_ica
@@ -12,7 +11,7 @@ from ntm_nwb.testing.signals import with_signal
 
 @pytest.mark.parametrize("model", [PcaIca(), NMF(), NMF(loss="kullback-leibler", iterations=30)])
 def test_the_models_own_weights_name_the_planted_members(three_groups, model):
-    result = ntm.topics(three_groups.recording, method=model, runs=3, refine=0)
+    result = ntm.topics(three_groups.recording, method=model, runs=3)
     rising = result.topic_word.isel(word=result.word_sign.values > 0)
     assert match_groups(three_groups.truth.member, rising).precision.min() > 0.85
     assert result.reliable.sum() >= 3
@@ -24,16 +23,19 @@ def test_noise_gives_no_reliable_topic(method):
     assert not ntm.topics(noise.recording, method=method, runs=2).reliable.any()
 
 
-def test_pca_ica_agrees_with_a_dense_implementation(three_groups):
+def test_pca_ica_gives_what_its_paper_gives(three_groups):
     counts = three_groups.recording.counts().values
-    corpus = ntm.Corpus([sparse.csr_array(counts)], np.ones(60), np.arange(60)).changed(topics=4)
-    found = PcaIca().fit(PcaIca().prepare(corpus), 4, np.random.default_rng(0))
-    peer = pca_ica(counts, 4)
-    cosines = np.abs(found @ peer.T) / np.linalg.norm(peer, axis=1)
-    assert cosines.max(0).min() > 0.99
+    result, peer = ntm.topics(three_groups.recording, method="pca-ica"), pca_ica(counts)
+    weights, z = result.topic_word.values, (counts - counts.mean(0)) / counts.std(0)
+    assert weights.shape == peer.shape
+    cosines = weights @ peer.T / np.linalg.norm(peer, axis=1)
+    assert np.sort(cosines.max(1))[-3:].min() > 0.99
+    projector = np.outer(weights[0], weights[0]) * (1 - np.eye(60))
+    strength = np.einsum("wi,ij,wj->w", z, projector, z)
+    np.testing.assert_allclose(result.activation[:, 0], strength, atol=0.01)
 
 
-@pytest.mark.parametrize("method", ["pca-ica", "nmf"])
+@pytest.mark.parametrize("method", ["assemblies", "pca-ica", "nmf"])
 def test_more_topics_than_words_and_a_silent_unit_are_harmless(method):
     counts = np.random.default_rng(0).poisson([2, 3, 0], (300, 3))
     result = ntm.topics(counts, method=method, topics=8, runs=2)

@@ -3,11 +3,13 @@ import shutil
 import h5py
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 import ntm_nwb as ntm
-from modalities import CHANNELS, ROIS, UNITS, three_modalities
+from modalities import CHANNELS, ROIS, UNITS, add_cells, three_modalities
 from ntm_nwb.recording.calcium import rises_of
 from ntm_words.lfp import band_power
+from nwb_files import new_file, write
 
 ALL = ["rate", "lfp", "calcium"]
 
@@ -76,11 +78,24 @@ def test_independent_signals_with_gaps_and_unequal_rates_make_no_topic(tmp_path,
         assert not ntm.topics(path, **{"words": ALL, "runs": 2, **options}).reliable.any()
 
 
+@pytest.mark.parametrize("lone", [0.05, 0.005])
+def test_assemblies_imaged_at_two_frames_a_second(tmp_path, lone):
+    rng, nwb, member = np.random.default_rng(0), new_file([]), np.eye(4).repeat(10, axis=1)[:3]
+    joins = (rng.random((2000, 3)) < 0.02) @ member * (rng.random((2000, 40)) < 0.7)
+    traces = lfilter([1], [1, -0.6], joins + (rng.random((2000, 40)) < lone), axis=0)
+    holder, rois = add_cells(nwb, 40, rng)
+    data = rng.normal(traces, 0.1)
+    holder.create_roi_response_series(name="dff", data=data, rois=rois, unit="a.u.", rate=2.0)
+    write(nwb, tmp_path / "slow.nwb")
+    result = ntm.topics(tmp_path / "slow.nwb", runs=1)
+    assert sorted(result.roi_member[result.reliable].values.tolist()) == sorted(member.tolist())
+
+
 def test_series_that_cover_half_the_spikes_give_no_second_topic(tmp_path):
     three_modalities(tmp_path / "a.nwb", hole=(70, 220))
     result = ntm.topics(tmp_path / "a.nwb", words=ALL, runs=2)
     assert result.reliable.sum() == 1
-    assert not result.held_out[705:2195].any()
+    assert "windows that have every series" in result.provenance
     assert result.activation[705:2195, 0].std() > 0.5
 
 

@@ -1,9 +1,11 @@
 """Parts, shelves and samples change how a recording is held, and not what is found."""
 
 import pickle
+import tracemalloc
 
 import dask
 import numpy as np
+import pytest
 
 import ntm_nwb as ntm
 from ntm_lda import model as lda
@@ -12,7 +14,7 @@ from ntm_nwb.recording.rate_fit import fit_rates
 from ntm_nwb.sources import phy_trains
 from ntm_nwb.stats import consensus
 from ntm_nwb.stats.residuals import Residuals
-from ntm_nwb.workflows import training
+from ntm_nwb.workflows import corpus, pairing
 
 
 def patchy(groups):
@@ -62,15 +64,31 @@ def test_what_is_shelved_can_be_sent_and_a_full_disk_leaves_it_in_memory(monkeyp
     assert shelf.Shelf(1e12).put(array) is array
 
 
-def test_groups_are_found_by_all_the_shortcuts_of_a_large_recording(groups, in_parts, monkeypatch):
-    monkeypatch.setattr(training, "SAMPLE", (1000, 0))
-    monkeypatch.setattr(training, "NULL_VALUES", 0)
+@pytest.mark.parametrize("options", [{}, {"method": "lda", "runs": 10}])
+def test_groups_are_found_by_all_the_shortcuts(groups, in_parts, monkeypatch, options):
+    monkeypatch.setattr(corpus, "SAMPLE", (1000, 0))
+    monkeypatch.setattr(corpus, "NULL_VALUES", 0)
+    for module in (corpus, pairing):
+        monkeypatch.setattr(module, "MOST_PAIRED", 48)
     monkeypatch.setattr(consensus, "SKETCH", 128)
     monkeypatch.setattr(lda, "WORK", 50_000)
-    result = ntm.topics(groups.recording, runs=10)
+    result = ntm.topics(groups.recording, **options)
     found = result.membership[result.reliable]
     assert len(found) == 3
     assert ntm.simulate.match_groups(groups.truth.member, found).precision.min() > 0.95
+
+
+def test_memory_grows_in_step_with_duration():
+    def peak(hours):
+        trains = np.random.default_rng(0).uniform(0, 3600 * hours, (4, 500 * hours))
+        source = ntm.from_spikes(np.sort(trains))
+        tracemalloc.start()
+        with dask.config.set(scheduler="synchronous"):
+            ntm.topics(source, bin=1.0, runs=1)
+        return tracemalloc.get_traced_memory()[1], tracemalloc.stop()
+
+    peak(1)  # loads compiled code
+    assert peak(24)[0] < 5 * peak(6)[0]
 
 
 def test_phy_clusters_are_read_in_chunks(tmp_path, monkeypatch):

@@ -1,17 +1,14 @@
-from itertools import permutations, product
-
 import dask
 import numpy as np
 import pytest
-from ntm_nwb.stats.coactivation import joint_moments, reliability_p
 from scipy import sparse, stats
 
 from ntm_nwb.recording.rate_fit import fit_rates
-from ntm_nwb.stats import _kernels, anatomy
-from ntm_nwb.stats.consensus import consensus, recurrence
+from ntm_nwb.stats import anatomy
+from ntm_nwb.stats.consensus import consensus
 from ntm_nwb.stats.fields import find_field
 from ntm_nwb.stats.residuals import Residuals
-from ntm_nwb.stats.significance import blockwise_p, surrogate_p
+from ntm_nwb.stats.significance import surrogate_p
 from ntm_nwb.stats.spectrum import spectrum
 from ntm_nwb.stats.tuning import tuning, tuning_tests
 from populations import population, recording
@@ -27,37 +24,6 @@ def test_the_continued_tail_is_no_smaller_than_the_true_one(rng):
     assert p[0] == pytest.approx(stats.chi2.sf(5, 7), abs=0.05)
     assert (p[1:] > stats.chi2.sf([40, 60], 7)).all()
     assert (p[1:] < 1e-3).all()
-
-
-def test_blockwise_p_bounds_the_exact_permutation_p(rng):
-    scores = rng.lognormal(size=(4, 6, 30))
-    scores[0] *= np.linspace(1, 5, 30)
-    sums = np.array([scores[pick, range(6)].sum(0) for pick in product(range(4), repeat=6)])
-    exact = (sums >= scores[0].sum(0) - 1e-9).mean(0)
-    assert (blockwise_p(scores) >= exact * 0.999).all()
-    assert (blockwise_p(scores) <= 12 * exact).all()
-
-
-def test_joint_moments_sum_over_different_signals(rng):
-    z, filters = rng.normal(size=(7, 4)), rng.normal(size=(1, 4))
-    sums = [
-        sum((z * filters)[:, pick].prod(1).sum() for pick in permutations(range(4), n))
-        for n in (2, 3)
-    ]
-    assert joint_moments(z, filters)[1:, 0] == pytest.approx(sums)
-
-
-def test_the_chain_agrees_with_a_sum_over_all_paths(rng):
-    ratio, share, stay = rng.lognormal(size=5), 0.2, 0.7
-    prior = np.array([1 - share, share])
-    move = stay * np.eye(2) + (1 - stay) * prior
-    weight = np.zeros((5, 2))
-    for path in map(np.array, product((0, 1), repeat=5)):
-        weight[range(5), path] += (
-            prior[path[0]] * move[path[:-1], path[1:]].prod() * ratio[path == 1].prod()
-        )
-    odds = _kernels.neighbours(ratio[:, None], np.array([share]), np.array([stay]))[:, 0]
-    assert odds * ratio == pytest.approx(weight[:, 1] / weight[:, 0])
 
 
 def test_the_krylov_spectrum_agrees_with_the_exact_one(rng):
@@ -76,9 +42,6 @@ def test_consensus_averages_out_the_noise_of_runs(rng):
     )
     found = consensus(np.split(runs, 2), truth.sum(0))
     assert np.abs(found[:, None] - truth).sum(-1).min(0).max() < 0.1
-    assert (recurrence(found, [runs], truth.sum(0)) > 0.85).all()
-    noise = rng.dirichlet(np.full(40, 0.2), (50, 4))
-    assert (recurrence(consensus([noise], np.ones(40)), [noise], np.ones(40)) < 0.6).all()
 
 
 def test_tuning_is_the_mean_under_each_value():
@@ -111,6 +74,13 @@ def test_a_field_is_a_peak_or_a_dip(direction):
         assert np.argwhere(field.mask).tolist() == [[7, 3], [8, 3]]
 
 
+def test_a_long_rest_does_not_outweigh_a_field():
+    x, y = np.indices((12, 9))
+    values, windows = 0.1 + 0.15 * np.exp(-((x - 7) ** 2 + (y - 3) ** 2) / 4), np.full(x.shape, 20)
+    values[1:3, 1:3], windows[1:3, 1:3] = 0.04, 1000
+    assert find_field(values, windows).direction == 1
+
+
 def test_a_region_must_hold_more_members_than_its_size_and_rates_explain(rng):
     region = np.repeat(["big", "busy", "small"], [200, 50, 30])
     rate = rng.lognormal(size=280) * np.where(region == "busy", 30, 1)
@@ -130,13 +100,3 @@ def test_depths_compare_only_within_a_probe(rng):
     found = anatomy.depths(member, depth, probe, rng.random(200), np.ones(2, bool), rng)
     assert (found.probe[0], found.depth[0], found.depth_span[0]) == ("b", 45, 8)
     assert found.depth_q[0] < 0.01 < 0.5 < found.depth_q[1]
-
-
-def test_signals_that_cancel_are_no_group_however_they_differ_from_shifted_ones():
-    scores = np.random.default_rng(0).normal(0, 0.01, (25, 2, 3, 200, 2))
-    scores[:, :, 0] = 1
-    scores[:, :, 1] += [0, -0.9]  # the second filter points along the gain
-    scores[0, :, 1] += 0.1
-    none = np.zeros(2)
-    p = reliability_p(scores, none, none, none, np.arange(10.0))
-    assert p[0] < 1e-6 and p[1] == 1

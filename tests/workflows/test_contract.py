@@ -33,21 +33,34 @@ def test_the_seed_decides_the_result_and_the_scheduler_does_not(three_groups, th
     with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
         remote = ntm.topics(three_groups.recording, runs=4, scheduler=cluster.scheduler_address)
     assert remote.identical(three_topics)
-    assert not ntm.topics(three_groups.recording, runs=4, seed=1).held_out.equals(remote.held_out)
+    other = ntm.topics(three_groups.recording, runs=4, seed=1)
+    assert not other.evidence_null.equals(remote.evidence_null)
 
 
-def test_held_out_windows_touch_no_fit(three_groups):
-    counts = three_groups.recording.counts().values
-    first = ntm.topics(counts, runs=2)
-    held = first.held_out.values
-    counts[held] = np.random.default_rng(0).poisson(1, counts[held].shape)
-    second = ntm.topics(counts, runs=2)
-    assert first.reliable.any()
-    assert not second.reliable.any()
-    assert sorted(map(bytes, first.topic_word.values)) == sorted(
-        map(bytes, second.topic_word.values)
-    )
-    assert first.unit_mean.equals(second.unit_mean)
+def test_the_topics_are_the_models_own(three_groups):
+    weights = np.random.default_rng(0).normal(size=(2, 120)).astype(np.float32)
+
+    class Fixed(ntm.TopicModel):
+        one_fit = True
+
+        def fit(self, corpus, topics, rng):
+            return weights
+
+    result = ntm.topics(three_groups.recording, method=Fixed())
+    assert sorted(map(bytes, result.topic_word.values)) == sorted(map(bytes, weights))
+
+
+def test_stability_is_that_of_the_membership(three_groups, three_topics):
+    class Fickle(ntm.TopicModel):
+        one_fit = True
+
+        def fit(self, corpus, topics, rng):
+            group = 0 if (corpus.weights == 1).all() else 2
+            return (three_groups.truth.member.values[group, corpus.signal] * corpus.sign)[None]
+
+    assert three_topics.stability[three_topics.reliable].min() > 0.95
+    fickle = ntm.topics(three_groups.recording, method=Fickle())
+    assert fickle.reliable[0] and fickle.stability[0] < 0.4
 
 
 def test_a_label_named_like_a_variable_gets_an_axis_of_its_own():
@@ -79,6 +92,7 @@ def test_silent_units_and_more_topics_than_units_are_harmless():
         ({"method": "lad"}, "Did you mean lda"),
         ({"words": "rates"}, "Did you mean rate"),
         ({"lda_alpha": 0}, "--lda-alpha cannot be 0"),
+        ({"refine": 20}, "are not refined"),
         ({"run": 3}, "Did you mean runs"),
         ({"where": "id=1"}, "two units or more"),
         ({"length": 1}, "Add --windows"),

@@ -77,7 +77,7 @@ def test_independent_units_have_no_topic_under_any_words(words):
         assert not ntm.topics(noise.recording, words=words, runs=2).reliable.any()
 
 
-def test_windows_that_overlap_do_not_leak_into_the_held_out_ones():
+def test_windows_that_overlap_make_no_topic():
     found = 0
     for seed in range(10):
         trains = independent_units(units=60, windows=1100, seed=seed).trains

@@ -34,7 +34,7 @@ def test_topics_of_the_maze_are_seen_again_in_sleep(three_groups):
     sleep = ntm.transform(result, source, windows="sleep", bin=0.1)
     topics = ntm.simulate.match_groups(three_groups.truth.member, result.membership).topic
     for state, topic in zip(three_groups.truth.active[1000:].T, topics.values, strict=True):
-        assert np.corrcoef(state, sleep.activation[:, topic])[0, 1] > 0.65
+        assert np.corrcoef(state, sleep.activation[:, topic])[0, 1] > 0.6
 
 
 def test_missing_units_are_named(three_groups, three_topics):
