@@ -51,10 +51,12 @@ def poisson() -> None:
             simulation = overlapping_groups(seed=seed, **options)
             member, result = simulation.truth["member"], ntm.topics(simulation.recording, runs=1)
             peer = pca_ica(simulation.recording.counts().values, len(member))
-            found = peer, result.membership, result.membership[result.reliable]
+            plain = ntm.topics(simulation.recording, runs=1, assemblies_triples=False).membership
+            found = peer, plain, result.membership, result.membership[result.reliable]
             precision = [match_groups(member, z)["precision"].mean() for z in found]
             scores.append([*precision, result["reliable"].sum()])
-        print(f"{name}: PCA-ICA, all, reliable, count: {np.mean(scores, 0).round(2)}", flush=True)
+        means = np.mean(scores, 0).round(2)
+        print(f"{name}: PCA-ICA, no triples, all, reliable, their count: {means}", flush=True)
 
 
 def nulls(each: int = 30) -> None:

@@ -106,7 +106,7 @@ class Population(NamedTuple):
         cells: np.ndarray,
         window_scale: int,
     ) -> "Population":
-        """``origin``, ``related`` and ``cells`` are about all signals, and ``blocks`` about the chosen."""
+        """``blocks`` hold the chosen ``signals``; the other arrays are about all."""
         scales = [
             Fluctuations(*map(np.concatenate, zip(*parts, strict=True)))
             for parts in zip(*blocks, strict=True)

@@ -56,8 +56,8 @@ def topic_count(values: np.ndarray, null: np.ndarray, total: float, signals: int
 
     Rank by rank, the null is generous: real topics push the noise below them down the ranks.
     Against its largest value, scaled to the variance that is left, it is strict: weak groups
-    hide at the edge of the noise. Spare topics cost little, since the test of reliability sets apart
-    those that hold nothing.
+    hide at the edge of the noise. Spare topics cost little, since the test sets apart those
+    that hold nothing.
     """
     bound = null.mean(0) + 2 * null.std(0, ddof=1) + 1e-4
     rank = np.arange(len(values))

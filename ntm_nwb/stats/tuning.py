@@ -129,9 +129,8 @@ def _equally_noisy(means: np.ndarray, size: np.ndarray) -> np.ndarray:
 def _returns(share: sparse.csr_array) -> int:
     """How often a value applies again, after a sample in which it did not."""
     applies = share > 0
-    return int(
-        applies.sum() - applies[1:].multiply(applies[:-1]).sum() - (applies.sum(0) > 0).sum()
-    )
+    onsets = applies.sum() - applies[1:].multiply(applies[:-1]).sum()
+    return int(onsets - np.count_nonzero(applies.sum(0)))
 
 
 def _block_length(probes: np.ndarray) -> float:

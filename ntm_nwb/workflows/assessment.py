@@ -1,4 +1,4 @@
-"""What the data say of a model's topics: their evidence, their members, and how stable those are."""
+"""What the data say of a model's topics: their evidence, members and stability."""
 
 from typing import NamedTuple
 

@@ -26,7 +26,7 @@ _MEANINGS = {
     "detectable_share": "A group planted in shifted copies of these units is reliable once this "
     "share of each member's spikes lies in its events; NaN if none would do.",
     "stability": "Mean correlation of the membership with that of the nearest topic of each run.",
-    "order_similarity": "Control: the same, in fits that list the words in another order; NaN if none ran.",
+    "order_similarity": "Control: the same, with the words in another order; NaN if none ran.",
     "frequency_r2": "Control: variance of the topic's weights that word frequency explains.",
     "population_r2": "Variance of the activation that the rate of all other units explains.",
     "time_r2": "Variance of the activation that a cubic in elapsed time explains.",
@@ -84,8 +84,8 @@ _OF_LABELS = {
         "_sem": "Standard error of that mean over trials; over windows for a measured series.",
         "_windows": "Windows in which each value of {} applied.",
         "_q": "q value for tuning to {}; NaN if that is untestable.",
-        "_r2": "Variance that {} explains, beyond chance: of the activation's trial means, or of its"
-        " windows for a measured series.",
+        "_r2": "Variance that {} explains, beyond chance: of the activation's trial means, or "
+        "of its windows for a measured series.",
     },
     "field": {
         "": "Weighted mean, over the ten top words, of P(word | {}).",

@@ -109,7 +109,7 @@ def _without(pairs: Pairs, places: np.ndarray) -> Pairs:
 
 
 def _divided(vocabulary: Vocabulary, recording: Recording, windows: Windows) -> Windows:
-    """Tiles of spike counts in quarters or halves, for brief groups and those that an edge splits."""
+    """Tiles of spikes in quarters or halves, for brief groups and those that an edge splits."""
     steps = np.diff(windows.start) / np.diff(windows.edges)[:-1, 0]
     tiles = steps.min() > 0.999 and np.median(steps) < 1.001  # no overlap, nor separate trials
     if tiles and all(encoder.restates_rate for encoder in vocabulary.encoders):

@@ -7,8 +7,8 @@ from ntm_assemblies.search import Group, candidates, distinct, find_groups, grou
 from ntm_assemblies.triples import sharpen
 
 MOST_SHARPENED = 30_000_000  # values (window, signal), which are held densely
-SPARES, ROUNDS = 16, 3  # starts for groups that pairs alone do not show; and rounds of them
-CLEAR = 6.0  # z of a group's typical member, from which pairs leave no doubt about it
+SPARES, ROUNDS = 24, 3  # starts for groups that pairs alone do not show; and rounds of them
+CLEAR = 9.0  # z of a group's typical member, from which pairs leave no doubt about it
 
 
 class Assemblies(ntm.TopicModel):

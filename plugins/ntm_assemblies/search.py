@@ -9,7 +9,7 @@ import ntm_nwb as ntm
 
 ROUNDS, BACKFITS = 12, 20
 SETTLED = 0.02  # change of a group's loadings in one backfit, over their length
-SEEDS, NEIGHBOURS, AXES = 5, 6, 3  # starts at each scale, in each round
+SEEDS, NEIGHBOURS, AXES = 8, 6, 3  # starts at each scale, in each round
 PEER = 0.05  # of a group's squared loadings, that another must make up to be taken out of it
 LIGHT = 0.03  # of the largest loading: smaller ones add under a thousandth of its variance
 NEAR = 0.2  # cosine, below which two groups share too few pairs to stand in for each other
@@ -76,9 +76,9 @@ def distinct(pairs: ntm.Pairs, groups: list[Group]) -> list[Group]:
             rivals[key] = group_of(pairs, one.loadings, one.bound)
             pairs.explain(one.loadings, rivals[key].strength)
         if near and pairs.fit(group.loadings)[0][group.scale] < OWN * whole:
-            kept = {key: one for key, one in kept.items() if key not in near}
-            for key, one in rivals.items():
-                kept |= {key: again for again in _backfit(pairs, [one])}
+            kept |= rivals
+            for key in rivals:
+                _backfit(pairs, kept, key)
         else:
             for key, one in near.items():
                 pairs.explain(one.loadings, one.strength - rivals[key].strength)
@@ -135,8 +135,7 @@ def _settled(pairs: ntm.Pairs, groups: list[Group]) -> list[Group]:
         before, moved = np.array([one.loadings / np.linalg.norm(one.loadings) for one in moved]), []
         for place, old in list(live.items()):
             if step < 4 or (before @ old.loadings).max() > NEAR * np.linalg.norm(old.loadings):
-                del live[place]
-                live |= {place: new for new in _backfit(pairs, [old])}
+                _backfit(pairs, live, place)
                 if place not in live or _cosine(old, live[place]) < 1 - SETTLED**2 / 2:
                     moved.append(old)
         if not moved:
@@ -144,13 +143,14 @@ def _settled(pairs: ntm.Pairs, groups: list[Group]) -> list[Group]:
     return list(live.values())
 
 
-def _backfit(pairs: ntm.Pairs, groups: list[Group]) -> Iterator[Group]:
-    """Each group again, given the others. One that they make needless is dropped."""
-    for group in groups:
-        pairs.explain(group.loadings, -group.strength)
-        if (group := _refit(pairs, group, 3)).bound > 0:
-            pairs.explain(group.loadings, group.strength)
-            yield group
+def _backfit(pairs: ntm.Pairs, groups: dict[int, Group], place: int) -> None:
+    """Fit one of the groups again, given the others. If they make it needless, it is dropped."""
+    pairs.explain(groups[place].loadings, -groups[place].strength)
+    groups[place] = group = _refit(pairs, groups[place], 3)
+    if group.bound > 0:
+        pairs.explain(group.loadings, group.strength)
+    else:
+        del groups[place]
 
 
 def _cliques(z: np.ndarray) -> Iterator[np.ndarray]:

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import expit, logit
 
-ROUNDS, DAMPING = 25, 0.3
-# The weight of triples beside pairs; recovery of weak groups is flat from 0.4 to 0.8.
-CUBIC = 0.4
+ROUNDS, DAMPING = 25, 0.5
+# The weight of triples beside pairs; recovery of weak groups is flat from 0.25 to 0.4.
+CUBIC = 0.3
 USUAL_SHARE, USUAL_Z = 0.06, 3.0  # towards which the prior of a group's members is drawn
 
 
