@@ -14,7 +14,7 @@ SAMPLE = 400  # spikes of it that are looked at
 
 def duplicated(recording: Recording, pairs: np.ndarray) -> np.ndarray:
     """Those of the ``pairs`` (2, pair) of units that share spikes. A coarse clock shows none."""
-    if recording.resolution > SAME_SPIKE or not pairs.size:
+    if not pairs.size or recording.resolution > SAME_SPIKE:
         return pairs[:, :0]
     blocks = recording.spikes.loaded[0]  # as stored, so that only these units are fetched
     block, local = np.divmod(recording.rows[pairs], UNITS_PER_BLOCK)

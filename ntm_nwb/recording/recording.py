@@ -210,7 +210,7 @@ class Recording:
         """Without units, whole frames of the slowest imaging: a shorter window adds nothing."""
         series = (self.signals[name] for name in self.chosen or self.signals)
         frames = [one.step for one in series if one.kind == "roi" and not len(self.rows)]
-        return max([DEFAULT_BIN, *frames])
+        return round(max([DEFAULT_BIN, *frames]), 6)  # as the width is stored
 
     def counts(self, windows: Any = None, **options: Any) -> xr.DataArray:
         """Spike counts (window, unit) on dask; NaN where a unit was not observed."""

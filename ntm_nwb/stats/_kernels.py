@@ -115,8 +115,8 @@ def project(score: np.ndarray, precision: np.ndarray, loadings: np.ndarray) -> n
                 for j in range(len(row)):
                     first, second = first + loadings[j] * row[j], second + squares[j] * weights[j]
             else:
-                for j in members:
-                    first, second = first + loadings[j] * row[j], second + squares[j] * weights[j]
+                for k in members:
+                    first, second = first + loadings[k] * row[k], second + squares[k] * weights[k]
             out[0, scale] += loadings[i] * first / 2
             out[1, scale] += squares[i] * second / 2
     return out
@@ -135,8 +135,8 @@ def subtract(
                 for j in range(len(row)):
                     row[j] -= own * loadings[j] * weights[j]
             else:
-                for j in members:
-                    row[j] -= own * loadings[j] * weights[j]
+                for k in members:
+                    row[k] -= own * loadings[k] * weights[k]
 
 
 @njit(cache=True, nogil=True)

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+from scipy import fft, linalg
+from scipy.stats import rankdata
 
 from ntm_nwb.recording.tally import Tally
 
@@ -76,6 +77,7 @@ def fluctuations(
 
     counts = np.ascontiguousarray(tally.counts[:][:, columns].T)
     seconds = np.ascontiguousarray(tally.exposure.seconds[:].T)
+    bases = [_length_basis(one) for one in seconds]
     found = []
     for scale in scales:
         # The last are cut short and not left out, so that a circular shift keeps a trial's period.
@@ -83,12 +85,28 @@ def fluctuations(
         levels = np.zeros((len(counts), windows), np.int8)
         moments = np.zeros((4, len(counts)), np.float32)
         for signal, pattern in enumerate(tally.exposure.pattern[columns]):
+            own, exposure = counts[signal].astype(np.float32), seconds[pattern]
+            if (basis := bases[pattern]) is not None:
+                exposure = (basis @ (own @ basis)).clip(0.05 * own.mean()) * (exposure > 0)
+            reach = scale.span // scale.hop // 2
             moments[:, signal] = _kernels.score(
-                counts[signal].astype(np.float32), seconds[pattern], scale.width, scale.hop,
-                scale.span // scale.hop // 2, levels[signal],
-            )  # fmt: skip
+                own, exposure, scale.width, scale.hop, reach, levels[signal]
+            )
         found.append(Fluctuations._make([levels, *moments, power_spectrum(levels)]))
     return found
+
+
+def _length_basis(seconds: np.ndarray) -> np.ndarray | None:
+    """Orthonormal functions (window, function) of the windows' lengths, if those differ.
+
+    Not every count grows in step with its window, as an onset or a silence does not. All would
+    then follow the length together, so each signal's exposure is its regression on these.
+    """
+    seen = seconds > 0
+    if not seen.any() or np.std(seconds[seen]) < 0.02 * np.mean(seconds[seen]):
+        return None
+    powers = np.vander(rankdata(seconds) / len(seconds) - 0.5, 5)
+    return linalg.orth(np.column_stack([powers, seconds]) * seen[:, None]).astype(np.float32)
 
 
 def power_spectrum(series: np.ndarray) -> np.ndarray:

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr
+from scipy.stats import false_discovery_control, rankdata
 
-from ntm_nwb.stats.evidence import HELD, leading
+from ntm_nwb.stats.evidence import FEWEST, HELD, leading
 from ntm_nwb.stats.fluctuations import Fluctuations, power_spectrum
 from ntm_nwb.stats.pairs import (
     Population,
@@ -97,17 +98,19 @@ def membership(block: list[Fluctuations], place: slice, topics: list[Courses]) -
     return found
 
 
-def members(weights: np.ndarray, correlation: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """+1 and -1 for the signals that pass Bonferroni's bound at 0.05 and matter to the topic.
+def members(
+    weights: np.ndarray, correlation: np.ndarray, z: np.ndarray, reliable: np.ndarray
+) -> np.ndarray:
+    """+1 and -1 for the signals that are significant and that matter to the topic.
 
     With enough data nearly every cell differs from zero. So the topic must hold a member, with
-    a quarter of its leading weight; or, as most models have no weights for cells that fall while
-    the others rise, it must fall half as much as those rise.
+    a quarter of its leading weight, at a false discovery rate of 0.05; the evidence of a
+    ``reliable`` topic vouches for its three clearest. As most models have no weights for cells
+    that fall while the others rise, those must fall half as much, and pass Bonferroni's bound.
     """
-    clear, rise = (
-        np.abs(z) > -ndtri(0.025 / z.shape[1]),
-        np.sign((weights**3).sum(1, keepdims=True)),
-    )
+    p, rise = 2 * ndtr(-np.abs(z, dtype=float)), np.sign((weights**3).sum(1, keepdims=True))
     held = np.sign(z) * weights > HELD * leading(weights)[:, None]
+    vouched = (rankdata(-np.abs(z) * held, "ordinal", axis=1) <= FEWEST) & reliable[:, None]
     falls = (rise * z < 0) & (-rise * correlation > 2 * HELD * leading(correlation * held)[:, None])
-    return (np.sign(z) * (clear & (held | falls))).astype(np.int8)
+    held &= (false_discovery_control(p, axis=1) < 0.05) | vouched
+    return (np.sign(z) * (held | (falls & (p < 0.05 / z.shape[1])))).astype(np.int8)

@@ -14,6 +14,7 @@ MODEL_ERROR = 0.1
 # The breadth from which a factor is the gain. Couplings spread evenly from 0 to twice their mean
 # give 3/4, and a group its share of the population.
 BROAD = 0.6
+CLEAR_GAIN = 6.0  # z; the gain that is fitted to independent units stays below 4
 COUPLING_SD = 0.3  # of its prior, over its mean
 STEPS, BACKFITS = 4, 6
 
@@ -75,10 +76,16 @@ class Pairs:
                 self.explain(loadings, strength)
         return strengths
 
-    def gain_z(self) -> float:
-        """How far the explained gain lies beyond noise, at its best scale."""
-        squares = np.square(self.gain)
-        return float(np.sqrt(np.einsum("si,sij,sj->s", squares, self.precision, squares).max() / 2))
+    def has_gain(self) -> bool:
+        """Whether, at some scale, the explained gain is clear and three cells in four follow it."""
+        cells = self.uniform != 0
+        for score, precision, gain in zip(self.score, self.precision, self.gain, strict=True):
+            information = precision @ np.square(gain)
+            if np.square(gain) @ information / 2 > CLEAR_GAIN**2:
+                z = (score @ gain + gain * information) / np.sqrt(information + 1e-30)
+                if np.quantile((z * np.sign(self.uniform))[cells], 0.25) > 1:
+                    return True
+        return False
 
     def covariance(self, scale: int) -> np.ndarray:
         """(signal, signal): what is not yet explained."""
@@ -93,7 +100,7 @@ class Population(NamedTuple):
     related: np.ndarray  # (2, pair) of signals that go together trivially
     scales: list[Fluctuations]
     bartlett: list[np.ndarray]  # for each scale, (signal, signal)
-    cells: np.ndarray  # (signal,): those that may have a gain
+    cells: np.ndarray  # (signal,): +1 and -1 for those that a gain would raise and lower, else 0
     window_scale: int  # the place of the scale of one window
 
     @classmethod
@@ -183,8 +190,9 @@ def covariance_noise(first: np.ndarray, second: np.ndarray, windows: int) -> np.
 
 def _broad_factor(score: np.ndarray, precision: np.ndarray, uniform: np.ndarray) -> np.ndarray:
     """Loadings by alternating least squares, or zeros. A cell's coupling is its loading over that
-    of a ``uniform`` gain, and breadth the squared mean of the couplings over their mean square."""
-    cells, gain = uniform > 0, uniform
+    of a ``uniform`` gain, and breadth the squared mean of the couplings over their mean square.
+    A gain is broad, and reaches three cells in four."""
+    cells, gain = uniform != 0, uniform
     for step in range(STEPS):
         slope, information = score @ gain, precision @ np.square(gain)
         if (along := float(slope @ gain)) <= 0:
@@ -193,14 +201,15 @@ def _broad_factor(score: np.ndarray, precision: np.ndarray, uniform: np.ndarray)
         gain, slope, information = gain * size, slope * size, information * size**2
         coupling = gain[cells] / uniform[cells]
         # Nearly silent cells say little, and a few busy ones must not decide alone.
-        votes = np.square(np.minimum(uniform[cells], np.median(uniform[cells])))
+        votes = np.minimum(uniform[cells] ** 2, np.median(uniform[cells] ** 2))
         mean = np.average(coupling, weights=votes)
         if mean <= 0:
             return 0 * uniform
         if step < STEPS - 1:
             prior = cells / np.square(COUPLING_SD * mean * uniform + ~cells)
             gain = ((slope + prior * mean * uniform) / (information + prior + 1e-20)).astype("f4")
-    return gain * (mean**2 > BROAD * np.average(np.square(coupling), weights=votes))
+    broad = mean**2 > BROAD * np.average(np.square(coupling), weights=votes)
+    return gain * (broad and np.average(coupling > mean / 4, weights=votes) > 0.75)
 
 
 def _median_factor(score: np.ndarray, precision: np.ndarray, uniform: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from dask.delayed import Delayed
 from scipy import sparse
 from scipy.ndimage import uniform_filter1d
+from scipy.signal import correlate
 
 from ntm_nwb.recording import intervals
 from ntm_nwb.recording.expectation import Block, Expectation
@@ -95,6 +96,15 @@ def member_series(
         kept = units[np.argsort(strength[units])][: len(units) - int(len(units) * trim)]
         weights[0, topic, kept], weights[1, topic, kept[-1:]] = signs[kept], 1
     return np.stack(np.hsplit(plain.project(weights.reshape(-1, plain.columns).T), 2))
+
+
+def is_periodic(share: sparse.csr_array, sample: np.ndarray) -> bool:
+    """Whether the label's samples repeat in a fixed order."""
+    probe = _by_sample(np.zeros(len(sample)), share, sample)[1] @ np.sin(np.arange(share.shape[1]))
+    probe, lags = probe - probe.mean(), np.arange(len(probe) // 3)
+    products = correlate(probe, probe, method="fft")[len(probe) - 1 + lags] / (len(probe) - lags)
+    alike = products / (probe.var() + 1e-12)
+    return bool(((alike > 0.9) & np.logical_or.accumulate(alike < 0.5)).any())
 
 
 def shuffled_pieces(series: np.ndarray, rng: np.random.Generator, cuts: int = PIECES) -> np.ndarray:

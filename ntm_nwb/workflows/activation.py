@@ -43,8 +43,8 @@ def activate(
     vocabulary: Vocabulary,
     request: Request,
 ) -> xr.DataArray:
-    """(window, topic). Measured against the stored mean rates, so that slow states show and a
-    window's value depends on no other window."""
+    """(window, topic). The model's own; or else measured against the stored mean rates, so that
+    slow states show and a window's value depends on no other window."""
     expectation = Expectation.of(signals, stored_rates(result))
     own = None
     if model is not None and has_own_activation(model):

@@ -20,8 +20,6 @@ from ntm_nwb.workflows.pairing import Pairing
 from ntm_nwb.workflows.reliability import reliability_p
 from ntm_nwb.workflows.runs import Runs, signal_weights
 
-CLEAR_GAIN = 6.0  # z; the gain that is fitted to independent units stays below 4
-
 
 class Assessment(NamedTuple):
     """Each is (topic,) or (topic, signal)."""
@@ -64,15 +62,16 @@ def assess(
     series = dask.delayed(courses)(
         population, paired, shared(scales), strengths, left.gain, signals
     )
-    stability, gain, series = held(stability, left.gain_z(), series)
+    stability, gain, series = held(stability, left.has_gain(), series)
     correlation, z = np.concatenate(dask.compute(*_memberships(pairing, series, scales)), 2)
-    seconds = np.array([scale.width for scale in pairing.scales])[scales] * pairing.steps.width
+    steps, widths = pairing.steps, np.array([scale.width for scale in pairing.scales])
+    seconds = steps.width + (widths[scales] - 1) * min(steps.spacing, steps.width)
     unpaired = np.setdiff1d(np.arange(signals), pairing.paired)
     ratio = leading(weights[:, pairing.paired]) / leading(correlation).clip(1e-12)
     weights[:, unpaired] = (ratio[:, None] * correlation * (np.abs(z) > 3))[:, unpaired]
     filters = apart(weights, np.tile(p < level, (topics, 1)))
     described = nats, p, seconds, weights, correlation, z, filters, *stability.compute()
-    return Assessment._make([*described, gain.compute() > CLEAR_GAIN])
+    return Assessment._make([*described, gain.compute()])
 
 
 def _unexplained(pairs: Pairs, weights: np.ndarray, rival: np.ndarray) -> tuple[Pairs, np.ndarray]:

@@ -15,7 +15,7 @@ from ntm_nwb.recording.scales import Scale
 from ntm_nwb.recording.tasks import stage
 from ntm_nwb.stats import confounds
 from ntm_nwb.stats.significance import topic_q
-from ntm_nwb.stats.tuning import member_series, tuning, tuning_tests
+from ntm_nwb.stats.tuning import is_periodic, member_series, tuning, tuning_tests
 from ntm_nwb.workflows.raster import rasters
 from ntm_nwb.workflows.receptive_fields import describe_fields, word_series
 from ntm_nwb.workflows.request import Labelling, Request
@@ -72,11 +72,18 @@ def _describe_labels(
                     f"Tuning to {label.name} is untestable: its values recur too seldom to be "
                     "told from elapsed time, or from differences between single trials."
                 )
+            elif sample is not None and is_periodic(label.share, sample):
+                request.notes.append(
+                    f"The values of {label.name} repeat in a fixed order. Units that only follow "
+                    "them line up again when shifted in time, so their group may be tuned and "
+                    "yet not be reliable."
+                )
             if steady is not None:
                 request.notes.extend(_gain_notes(steady, plain, label, test, settings.fdr))
             topics = activation.shape[1]
             own, summed, single = tests.p[: 3 * topics].reshape(3, topics)
-            theirs = (2 * np.minimum(summed, single)).clip(max=1)
+            has_members = result["signal_member"].values.any(1)
+            theirs = (2 * np.minimum(summed, single)).clip(max=1) * has_members
             found = _curves(result, label, sample, axis)
             name = f"tuning_{label.name}"
             found[f"{name}_q"] = (

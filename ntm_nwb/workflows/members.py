@@ -27,7 +27,10 @@ def describe_members(
     z, signs = topics.z, np.zeros(topics.z.shape, np.int8)
     for axis in np.unique(axes):  # a few clear channels must not set the bar for units
         own = np.unique(signal[axes == axis])
-        signs[:, own] = members(topics.weights[:, own], topics.correlation[:, own], z[:, own])
+        leads = np.isin(np.abs(topics.weights).argmax(1), own) & result["reliable"].values
+        signs[:, own] = members(
+            topics.weights[:, own], topics.correlation[:, own], z[:, own], leads
+        )
 
     def told(words: np.ndarray) -> np.ndarray:
         return np.stack([z[:, signal[words]], signs[:, signal[words]]]) * says[words]

@@ -29,7 +29,8 @@ class Origins(NamedTuple):
 
     first: np.ndarray  # (signal,): a number for its origin, or its first of two
     related: np.ndarray  # (2, pair) of signals that share one
-    cells: np.ndarray  # (signal,): whether it is of the population that may have a gain
+    cells: np.ndarray  # (signal,): +1 and -1 where a gain would raise and lower it, else 0
+    units: np.ndarray  # (2, signal): the places of its unit, twice, or of its pair; else -1
 
 
 class Pairing(NamedTuple):
@@ -43,16 +44,20 @@ class Pairing(NamedTuple):
 
 
 def origins_of(words: xr.DataArray) -> Origins:
-    word = np.unique(words["word_signal"].values, return_index=True)[1]
-    axis, origin, partner, encoder = (
-        words[f"word_{name}"].values[word] for name in ("axis", "origin", "partner", "encoder")
+    signals = words["word_signal"].values
+    _, word, words_each = np.unique(signals, return_index=True, return_counts=True)
+    axis, origin, partner, sign = (
+        words[f"word_{name}"].values[word] for name in ("axis", "origin", "partner", "sign")
     )
+    own = np.stack([origin, np.where(partner < 0, origin, partner)])
     offset = np.unique(axis, return_inverse=True)[1] * (max(origin.max(), partner.max()) + 1)
-    ends = offset + np.stack([origin, np.where(partner < 0, origin, partner)])
+    ends = offset + own
     uses = sparse.csr_array((np.ones(ends.size), (np.tile(np.arange(len(word)), 2), ends.ravel())))
-    cells = (axis != "channel") & (partner < 0)
-    cells &= encoder == encoder[cells.argmax()]
-    return Origins(ends[0], np.array(sparse.triu(uses @ uses.T, 1).nonzero()), cells)
+    # Pairs are chosen for going together, so by themselves they cannot show a gain.
+    single = (axis != "channel") & (partner < 0)
+    cells = (axis == axis[single.argmax()]) * single.any() * np.where(words_each == 1, sign, 1)
+    related = np.array(sparse.triu(uses @ uses.T, 1).nonzero())
+    return Origins(ends[0], related, cells.astype(np.int8), np.where(axis == "unit", own, -1))
 
 
 def pair_up(
@@ -75,17 +80,20 @@ def pair_up(
     for place, tally in blocks:
         if len(own := paired[(paired >= place.start) & (paired < place.stop)]):
             chosen.append(dask.delayed(fluctuations)(tally, shared(scales), own - place.start))
-    marks = map(shared, (paired, origins.first, origins.related, origins.cells & windows.gain))
+    marks = map(shared, (paired, origins.first, origins.related, origins.cells * windows.gain))
     (population,) = held(dask.delayed(Population.of)(chosen, *marks, parts // 2))
     return Pairing(population, population.pairs(), paired, origins, blocks, steps, scales)
 
 
 def without_duplicates(pairing: Pairing, recording: Recording) -> tuple[Pairing, np.ndarray]:
     """The pairing without the pairs of units that share spikes, and those, (2, pair)."""
-    close = dask.delayed(_closest)(pairing.pairs, len(recording.rows)).compute()
-    found = duplicated(recording, pairing.paired[close])
+    units = pairing.origins.units[:, pairing.paired]
+    close = units[0, dask.delayed(_closest)(pairing.pairs).compute()]
+    close = np.unique(np.sort(np.hstack([close, units]), 0), axis=1)
+    found = duplicated(recording, close[:, (close[0] >= 0) & (close[0] < close[1])])
     if found.size:
-        places = shared(np.searchsorted(pairing.paired, found))
+        first, second = ((units[..., None] == ends).any(0).astype(np.float32) for ends in found)
+        places = shared(np.array((first @ second.T).nonzero()))
         population, pairs = held(
             pairing.population.relating(places), dask.delayed(_without)(pairing.pairs, places)
         )
@@ -93,10 +101,9 @@ def without_duplicates(pairing: Pairing, recording: Recording) -> tuple[Pairing,
     return pairing, found
 
 
-def _closest(pairs: Pairs, units: int) -> np.ndarray:
-    """(2, pair): each unit with the few whose spikes it most clearly meets at the finest scale."""
-    own = slice(np.searchsorted(pairs.signals, units))
-    z = pairs.score[0, own, own] / np.sqrt(pairs.precision[0, own, own] + 1e-30)
+def _closest(pairs: Pairs) -> np.ndarray:
+    """(2, pair): each signal with the few that it most clearly meets at the finest scale."""
+    z = pairs.score[0] / np.sqrt(pairs.precision[0] + 1e-30)
     near = z >= np.sort(z, 1)[:, -MOST_COPIES:][:, :1].clip(-ndtri(1 / max(len(z), 4)))
     return np.array(np.triu(near | near.T).nonzero())
 

@@ -49,7 +49,7 @@ class TopicOptions(WordOptions, Labelling):
     """Number of fits to resamples. By default 100 for a consensus, as of lda and nmf, and 4 where
     they only measure stability (2 beyond 1,024 units)."""
     bootstrap: bool = True
-    """Give each run its own resample of the windows."""
+    """Give each run of a consensus its own resample of the windows."""
     refine: int = Field(0, ge=0, le=0)
     """Only 0: topics are the model's own, and are not refined."""
 
@@ -85,6 +85,8 @@ def topics(source: Any, **options: Any) -> xr.Dataset:
         many = len(recording.select(settings.where).rows) > MANY_UNITS
         runs = STABILITY_RUNS // (1 + many) if model.one_fit else CONSENSUS_RUNS
         settings = settings.model_copy(update={"runs": runs})
+    if model.one_fit:  # runs that all see the same would show nothing about stability
+        settings = settings.model_copy(update={"bootstrap": True})
     with cluster(settings.scheduler, [*encoders, model]):
         request = make_request(recording, settings, FEWEST_WINDOWS)
         usable = check_coverage(request, encoders)
@@ -119,10 +121,10 @@ def _analyse(
     with stage("Searching shifted copies"):
         search = registry().make("topics", DEFAULT_METHOD, {})
         gathered, null = search_copies(search, gathered, seed)
-    if vocabulary.has_rates:
-        pairing, twins = without_duplicates(gathered.pairing, recording)
-        gathered = gathered._replace(pairing=pairing)
-        request.notes.extend(_twin_notes(recording.units["unit"].values[twins]))
+    pairing, twins = without_duplicates(gathered.pairing, recording)
+    gathered = gathered._replace(pairing=pairing)
+    if twins.size:
+        request.notes.append(_twin_note(recording.units["unit"].values[twins]))
     block = block_size(fitted) * settings.bootstrap
     runs = run_model(model, gathered.paired_corpus, block, settings.runs or 1, seed)
     gathered = gathered._replace(corpus=shared(None))  # the largest thing is now of no more use
@@ -151,7 +153,7 @@ def _analyse(
     rates = gathered.signals.rates
     result.update(_describe_words(result, gathered))
     result.update(stored_model(vocabulary, rates, found.filters))
-    if vocabulary.has_rates and len(recording.rows) > 2:
+    if vocabulary.has_rates and len(recording.rows) >= 6:
         with stage("Planting a group"):
             units = recording, fitted, gathered.pairing, rates.mean[: len(recording.rows)]
             result["detectable_share"] = detectable_share(*units, needed, generator(seed, "plant"))
@@ -174,12 +176,12 @@ def _analyse(
     )
 
 
-def _twin_notes(ids: np.ndarray) -> list[str]:
+def _twin_note(ids: np.ndarray) -> str:
     pairs = listing(f"{first} & {second}" for first, second in ids.T)
-    return [
-        f"These units share spikes to within 0.3 ms, as if sorted twice, so their firing together "
+    return (
+        "These units share spikes to within 0.3 ms, as if sorted twice, so their firing together "
         f"is no evidence for a topic: {pairs}."
-    ] * bool(ids.size)
+    )
 
 
 def _describe_words(result: xr.Dataset, gathered: Gathered) -> xr.Dataset:

@@ -22,12 +22,14 @@ class NMF(ntm.TopicModel):
     iterations: int = Field(100, ge=1)
     """Iterations of the first fit, on all windows. Each run adds a tenth on its own resample."""
 
+    @np.errstate(invalid="ignore")  # in the root of an exact fit's error, which we do not use
     def prepare(self, corpus: ntm.Corpus) -> ntm.Corpus:
         model = self._model(min(corpus.topics, *corpus.shape), "nndsvda", self.iterations)
         return corpus.keeping(
             mixtures=model.fit_transform(corpus.matrix()), parts=model.components_
         )
 
+    @np.errstate(invalid="ignore")
     def fit(self, corpus: ntm.Corpus, topics: int, rng: np.random.Generator) -> np.ndarray:
         mixtures = corpus.kept["mixtures"].repeat(corpus.weights.astype(int), axis=0)
         model = self._model(mixtures.shape[1], "custom", -(-self.iterations // 10))

@@ -34,6 +34,30 @@ def test_units_that_hold_the_same_spikes(copies, method):
     assert "share spikes" in result.provenance and "0 & 1" in result.provenance
 
 
+@pytest.mark.parametrize("words", [["rate", "burst"], ["rate", "synchrony"], ["onset"]], ids=str)
+def test_units_that_hold_the_same_spikes_under_other_words(words):
+    trains = independent(rng := np.random.default_rng(0))
+    trains[1:4] = [trains[0][rng.random(3000) < 0.8] + 1e-4 for _ in range(3)]
+    assert not ntm.topics(ntm.from_spikes(trains), words=words, runs=1).reliable.any()
+
+
+@pytest.mark.parametrize("word", ["silence", "onset", "interval"])
+def test_words_that_all_follow_the_length_of_a_trial(word):
+    rng, start = np.random.default_rng(0), 2.0 * np.arange(600)
+    trials = {"start_time": start, "stop_time": start + rng.lognormal(-1, 0.5, 600).clip(0, 2)}
+    source = ntm.from_spikes(np.sort(rng.uniform(0, 1200, (40, 7000))), tables={"trials": trials})
+    result = ntm.topics(source, windows="trials", words=["rate", word], runs=1)
+    assert not result.reliable.any() and not result.shared_gain
+
+
+@pytest.mark.parametrize(("members", "units"), [(5, 8), (12, 20)])
+def test_most_of_a_small_population_is_a_group_and_no_gain(members, units):
+    rng = np.random.default_rng(0)
+    expected = population(rng, units, rng.random((3000, 1)) < 0.1, [range(members)])
+    result = ntm.topics(recording(rng, expected), runs=1)
+    assert np.flatnonzero(result.member[result.reliable]).tolist() == list(range(members))
+
+
 def test_cells_that_fire_within_two_milliseconds_are_a_group_and_no_duplicates():
     trains = independent(rng := np.random.default_rng(1))
     events = rng.uniform(0, 599, 600)

@@ -19,12 +19,13 @@ def session():
     trains = recording(rng, population(rng, 20, states, [range(6), range(6, 12)]))
     start = np.arange(TRIALS) * 2 * STEPS / 10
     trials = {"start_time": start, "stop_time": start + STEPS / 10, "cue": cue}
+    trials["turn"] = np.arange(TRIALS) % 4
     trials["half"] = np.where(np.arange(TRIALS) < TRIALS / 2, "early", "late")
     for classes in (2, 8, 30, 120):
         for one in range(EACH):
             trials[f"of{classes}_{one}"] = [f"c{n % classes}" for n in rng.permutation(TRIALS)]
     spikes = [one for _, block in trains.trains for one in block.compute()]
-    return ntm.from_spikes(spikes, tables={"trials": trials}), [*trials][4:]
+    return ntm.from_spikes(spikes, tables={"trials": trials}), [*trials][5:]
 
 
 @pytest.mark.parametrize("bin", [None, 0.1])
@@ -44,6 +45,12 @@ def test_the_standard_error_is_that_of_the_trials(session):
     own = means[session[0].table("trials")["cue"] == 1]
     wanted = own.std(0, ddof=1) / np.sqrt(len(own))
     np.testing.assert_allclose(result.tuning_cue_sem[:, 1], wanted, rtol=1e-3)
+
+
+def test_only_a_label_in_a_fixed_order_is_said_to_be(session):
+    result = ntm.topics(session[0], windows="trials", bin=0.1, label=["turn", "cue"], runs=1)
+    assert "turn repeat in a fixed order" in result.provenance
+    assert "cue repeat" not in result.provenance
 
 
 def test_a_label_that_changes_once_is_untestable(session):

@@ -125,8 +125,9 @@ def _describing(topics: Topics) -> Iterator[str]:
     if topics.has("evidence"):
         yield (
             "Membership is the z of a signal's correlation with the topic's other signals, beyond "
-            "the gain and other reliable topics. Members pass Bonferroni's bound at 0.05, and "
-            "either have a substantial weight or clearly fall when the others rise. Stability is "
+            "the gain and other reliable topics. Members have a substantial weight and pass a "
+            "false discovery rate of 0.05, or are among a reliable topic's three clearest; or they "
+            "clearly fall when the others rise, by Bonferroni's bound. Stability is "
             "the mean correlation of the membership with that of each run's nearest topic."
         )
     if topics.has("detectable_share"):
