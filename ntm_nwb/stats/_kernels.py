@@ -77,11 +77,16 @@ def score(
 
 @njit(cache=True, nogil=True)
 def read(
-    levels: np.ndarray, offset: np.ndarray, unit: np.ndarray, firsts: np.ndarray, out: np.ndarray
+    levels: np.ndarray,
+    circle: int,
+    offset: np.ndarray,
+    unit: np.ndarray,
+    firsts: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     for signal in range(len(out)):
-        first, mean, scale = firsts[signal] % levels.shape[1], offset[signal], unit[signal]
-        head = levels[signal, first : first + out.shape[1]]
+        first, mean, scale = firsts[signal] % circle, offset[signal], unit[signal]
+        head = levels[signal, first : min(first + out.shape[1], circle)]
         row, rest = out[signal], out[signal, len(head) :]
         for t in range(len(head)):
             row[t] = (np.float32(head[t]) - mean) * scale

@@ -18,11 +18,14 @@ def evidence(
     explain is subtracted, and a pair counts only for a topic that adds more to it than those
     did. So a copy of a topic has no evidence, and neither has the overlap or the sum of two.
     """
+    # Only the heavier sign counts, so that the null's search ranges over every model's topics.
+    falls = (topics**3).sum(1) < 0
+    topics = np.where(falls[:, None], -topics, topics).clip(0)
     pairs = _without_gain(pairs, topics)
     known: list[tuple[np.ndarray, np.ndarray]] = []  # weights, and strengths at each scale
     alone = np.array([_scan(pairs, weights, known, origin, signals)[0] for weights in topics])
     # Of a group and its mirror image, "these fire less the rest of the time", the group stays.
-    alone[((topics**3).sum(1) < 0) & (alone > 0)] /= 2
+    alone[falls & (alone > 0)] /= 2
     nats, scales = np.zeros(len(topics)), np.zeros(len(topics), int)
     for topic in np.argsort(-alone, kind="stable"):
         weights = topics[topic]

@@ -38,17 +38,33 @@ class Fluctuations(NamedTuple):
     sensitivity: np.ndarray  # (signal,): SD for each unit of log rate
     spectrum: np.ndarray  # (signal, frequency), with mean 1
 
-    def chunks(self, turns: np.ndarray | float = 0) -> Iterator[tuple[int, np.ndarray]]:
+    def chunks(
+        self, turns: np.ndarray | float = 0, circle: int = 0
+    ) -> Iterator[tuple[int, np.ndarray]]:
         """Each first window, and the values (signal, window) from there on. Each signal is
-        shifted by its ``turns`` of a circle."""
+        shifted by its ``turns`` of a ``circle`` of so many windows; by default of all."""
         from ntm_nwb.stats import _kernels
 
-        size, windows = self.levels.shape
+        size, windows = len(self.levels), circle or self.levels.shape[1]
         lags = (np.full(size, windows) * turns).astype(np.int64)
         for first in range(0, windows, step := max(CHUNK // size, 2 * size)):
             values = np.empty((size, min(step, windows - first)), np.float32)
-            _kernels.read(self.levels, self.offset, self.unit, first + lags, values)
+            _kernels.read(self.levels, windows, self.offset, self.unit, first + lags, values)
             yield first, values
+
+    def circle(self) -> int:
+        """Nearly all windows, and whole periods of any rhythm that the signals have.
+
+        Independent signals with one period, such as that of the trials, go together by chance.
+        Shifted copies must do so as much, so no phase may slip where their circle closes. It is
+        twice the lag, of those near half the length, at which signals are most like themselves.
+        """
+        half = self.levels.shape[1] // 2
+        size, power = fft.next_fast_len(3 * half + 2, True), np.zeros(1, np.float32)
+        for row in range(0, len(self.levels), len(self.levels) // 32 + 1):
+            values = (self.levels[row] - self.offset[row]) * self.unit[row]
+            power = power + np.square(np.abs(fft.rfft(values, size)))
+        return 2 * (half - int(fft.irfft(power, size)[half::-1][: half // 10 + 1].argmax()))
 
 
 def even_turns(count: int, rng: np.random.Generator) -> np.ndarray:
@@ -80,7 +96,6 @@ def fluctuations(
     bases = [_length_basis(one) for one in seconds]
     found = []
     for scale in scales:
-        # The last are cut short and not left out, so that a circular shift keeps a trial's period.
         windows = -(-counts.shape[1] // scale.hop)
         levels = np.zeros((len(counts), windows), np.int8)
         moments = np.zeros((4, len(counts)), np.float32)

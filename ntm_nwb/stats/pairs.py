@@ -100,6 +100,7 @@ class Population(NamedTuple):
     related: np.ndarray  # (2, pair) of signals that go together trivially
     scales: list[Fluctuations]
     bartlett: list[np.ndarray]  # for each scale, (signal, signal)
+    circles: list[int]  # for each scale, the windows through which signals are shifted
     cells: np.ndarray  # (signal,): +1 and -1 for those that a gain would raise and lower, else 0
     window_scale: int  # the place of the scale of one window
 
@@ -121,7 +122,8 @@ class Population(NamedTuple):
         related = np.searchsorted(signals, related[:, np.isin(related, signals).all(0)])
         factors = [bartlett(one.spectrum, one.spectrum) for one in scales]
         origin = np.unique(origin[signals], return_inverse=True)[1]
-        return cls(signals, origin, related, scales, factors, cells[signals], window_scale)
+        circles = [one.circle() for one in scales]
+        return cls(signals, origin, related, scales, factors, circles, cells[signals], window_scale)
 
     def __sizeof__(self) -> int:
         """A cluster places and spills by this."""
@@ -141,7 +143,8 @@ class Population(NamedTuple):
         score, precision = np.empty((2, len(self.scales), size, size), np.float32)
         windows = np.empty(len(self.scales))
         for place, series in enumerate(self.scales):
-            correlation, variance = _correlate(series, turns, weights)
+            circle = self.circles[place] if rng else 0
+            correlation, variance = _correlate(series, turns, circle, weights)
             variance *= self.bartlett[place]
             windows[place] = 1 / max(np.median(variance[:: size // 64 + 1]), 1e-9)
             z = correlation / np.sqrt(variance)
@@ -225,11 +228,11 @@ def _median_factor(score: np.ndarray, precision: np.ndarray, uniform: np.ndarray
 
 
 def _correlate(
-    series: Fluctuations, turns: np.ndarray, weights: np.ndarray | None
+    series: Fluctuations, turns: np.ndarray, circle: int, weights: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    size, windows = series.levels.shape
+    size, windows = len(series.levels), circle or series.levels.shape[1]
     products, squares = np.zeros((size, size), np.float32), np.zeros((size, 1), np.float32)
-    for first, values in series.chunks(turns):
+    for first, values in series.chunks(turns, circle):
         squares = squares + epoch_variances(values, first, windows)
         if weights is not None:
             own = weights[(first + np.arange(values.shape[1])) * len(weights) // windows]

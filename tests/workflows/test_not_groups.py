@@ -58,6 +58,17 @@ def test_most_of_a_small_population_is_a_group_and_no_gain(members, units):
     assert np.flatnonzero(result.member[result.reliable]).tolist() == list(range(members))
 
 
+@pytest.mark.parametrize("method", ["assemblies", "pca-ica"])
+def test_independent_units_that_share_a_period(method):
+    found = 0
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        phase = 2 * np.pi * (np.arange(1003)[:, None] / 6 + rng.random(40))  # no whole number
+        source = recording(rng, 1 + 0.6 * np.cos(phase))
+        found += bool(ntm.topics(source, method=method, runs=1).reliable.any())
+    assert found <= 1
+
+
 def test_cells_that_fire_within_two_milliseconds_are_a_group_and_no_duplicates():
     trains = independent(rng := np.random.default_rng(1))
     events = rng.uniform(0, 599, 600)
