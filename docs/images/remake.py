@@ -17,7 +17,7 @@ import ntm_nwb as ntm
 
 HERE = Path(__file__).parent
 WIDTH = 1180
-CARD = "#r1-topic-1"
+CARD = "#r1-topic-0"
 
 
 def picture(report: Path) -> Image.Image:

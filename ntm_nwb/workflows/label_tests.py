@@ -82,8 +82,9 @@ def _describe_labels(
                 request.notes.extend(_gain_notes(steady, plain, label, test, settings.fdr))
             topics = activation.shape[1]
             own, summed, single = tests.p[: 3 * topics].reshape(3, topics)
-            has_members = result["signal_member"].values.any(1)
-            theirs = (2 * np.minimum(summed, single)).clip(max=1) * has_members
+            members = np.count_nonzero(result["signal_member"].values, axis=1)
+            single = single * (members - members // 3)  # the best of so many; of none, no guard
+            theirs = (2 * np.minimum(summed, single)).clip(max=1)
             found = _curves(result, label, sample, axis)
             name = f"tuning_{label.name}"
             found[f"{name}_q"] = (
