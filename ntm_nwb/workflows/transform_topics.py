@@ -21,7 +21,7 @@ from ntm_nwb.workflows.vocabulary import Vocabulary
 # What describes the topics themselves, and so holds in any windows.
 KEPT = re.compile(
     r"((signal|roi|channel)_)?member(ship)?|reliable(_q)?|stability|unit_mean|top_word(_weight)?"
-    r"|evidence(_null|_needed)?|time_scale|shared_gain"
+    r"|evidence|time_scale|shared_gain"
     r"|word_frequency|region(_q|_share)?|probe|depth(_span|_q)?|pixel_(roi|x|y)"
 )
 

@@ -8,6 +8,7 @@ import numpy as np
 import ntm_nwb as ntm
 
 ROUNDS, BACKFITS = 12, 20
+WORK = 8_000_000  # pairs times backfits, beyond which a round makes fewer, down to two
 SETTLED = 0.02  # change of a group's loadings in one backfit, over their length
 SEEDS, NEIGHBOURS, AXES = 8, 6, 3  # starts at each scale, in each round
 PEER = 0.05  # of a group's squared loadings, that another must make up to be taken out of it
@@ -129,7 +130,7 @@ def _settled(pairs: ntm.Pairs, groups: list[Group]) -> list[Group]:
     """Backfit the gain and the groups, each until it and its neighbours no longer change."""
     live = dict(enumerate(groups))
     moved = groups
-    for step in range(BACKFITS):
+    for step in range(int(np.clip(WORK // len(pairs.signals) ** 2, 2, BACKFITS))):
         if step < 4:
             pairs.explain_gain()
         before, moved = np.array([one.loadings / np.linalg.norm(one.loadings) for one in moved]), []

@@ -18,7 +18,7 @@ from ntm_nwb.report.wording import (
     when,
 )
 
-MOST_PANELS = 24
+MOST_PANELS = 20
 Row = dict[str, str | Tag]
 
 
