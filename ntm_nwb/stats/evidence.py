@@ -77,7 +77,7 @@ def _scan(
 
     That is the log of the ways to choose them, and one nat for each weight (Akaike).
     """
-    top = np.argsort(-np.abs(weights), kind="stable")[: min(np.count_nonzero(weights), MOST)]
+    top = np.argsort(-weights, kind="stable")[: min(np.count_nonzero(weights), MOST)]
     size = np.arange(1, len(top) + 1)
     price = gammaln(signals + 1) - gammaln(size + 1) - gammaln(signals - size + 1) + size
     best = -FEWEST * np.log(signals) - FEWEST, 0
@@ -85,9 +85,7 @@ def _scan(
     for scale, windows in enumerate(pairs.windows if len(top) >= FEWEST else ()):
         earlier = [loadings[top] * np.sqrt(power[scale]) for loadings, power in known]
         factors = np.array([*earlier, pairs.gain[scale, top]])
-        own = products * (
-            np.abs(factors[:-1].T @ factors[:-1]) <= strength[scale] * np.abs(products)
-        )
+        own = products * (factors[:-1].T @ factors[:-1] <= strength[scale] * products)
         score = pairs.score[scale][np.ix_(top, top)] * own
         precision = pairs.precision[scale][np.ix_(top, top)] * np.square(own)
         # One pair is no group: it may be a synapse, or the same spikes sorted twice.
@@ -97,7 +95,7 @@ def _scan(
         total, information = ((one * others).sum(1).cumsum() for one in (score, precision))
         z = total.clip(0) / np.sqrt(information + 1e-30)
         count = FEWEST + int((_log_ratio(z, windows) - price)[FEWEST - 1 :].argmax())
-        design = (np.sqrt(precision) * np.sign(products) * others)[:count, :count]
+        design = (np.sqrt(precision) * others)[:count, :count]
         z = z[count - 1] / np.sqrt(_inflation(design + design.T, factors[:, :count]))
         best = max(best, (float(_log_ratio(z, windows) - price[count - 1]), scale))
     return best

@@ -22,13 +22,10 @@ class Assemblies(ntm.TopicModel):
         "Learning Research 22(120), 1-40."
     )
     loadings = True
+    one_fit = True
 
     triples: bool = True
     """Refine weak groups, and look for more, in the products of three cells."""
-
-    @property
-    def one_fit(self) -> bool:
-        return True
 
     def fit(self, corpus: ntm.Corpus, topics: int, rng: np.random.Generator) -> np.ndarray:
         pairs = corpus.pairs().copy()
